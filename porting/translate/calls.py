@@ -1,7 +1,7 @@
 """Chooses the form of a mapped function that fits a call, and fills it in."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from enum import Enum, auto
 from functools import cache
 from typing import NamedTuple
@@ -30,6 +30,8 @@ class Argument(NamedTuple):
     text: str
     type: str = ""
     """Empty unless the type is certain."""
+    is_loose: bool = False
+    """Whether a macro may turn it into more than it looks."""
 
 
 def choose(forms: Sequence[Call], types: Sequence[str], *, whole_warp: bool = False) -> Call | None:
@@ -53,16 +55,23 @@ def fill(mappings: Mappings, form: Call, arguments: Sequence[Argument], item: st
             values[parameter.name] = _converted(mappings, arguments[index], parameter.type)
         else:
             values[parameter.name] = parameter.default or ""
-    return substitute(mappings.with_types(form.template), values)
+    loose = [
+        parameter.name
+        for parameter, argument in zip(form.parameters, arguments, strict=False)
+        if argument.is_loose and values[parameter.name] == argument.text
+    ]
+    return substitute(mappings.with_types(form.template), values, loose)
 
 
-def substitute(template: str, values: Mapping[str, str]) -> str:
+def substitute(template: str, values: Mapping[str, str], loose: Container[str] = ()) -> str:
     """Puts each value in, with parentheses wherever an operator of the template could take it apart."""
     slots, text = _slots(template)
     pieces: list[str] = []
     for before, name, room in slots:
         value = values.get(name, f"${name}")
-        if room is _Room.AFTER_STAR and value.startswith("&") and is_primary(value[1:]):
+        if name in loose and room is not _Room.ANY:
+            value = f"({value})"
+        elif room is _Room.AFTER_STAR and value.startswith("&") and is_primary(value[1:]):
             before, value = before[:-1], value[1:]
         elif not (
             room is _Room.ANY
@@ -124,10 +133,12 @@ def _converted(mappings: Mappings, argument: Argument, wanted: str) -> str:
         return (
             text
             if text.isdecimal() and len(text) < 3 and int(text) < 32
-            else substitute("$x & 31", {"x": text})
+            else substitute("$x & 31", {"x": text}, ["x"] * argument.is_loose)
         )
     if wanted == "promoted":
         return cast("int", text) if argument.type in NARROW_INTEGERS else text
+    if wanted == "predicate":
+        return cast("int", text) if argument.type.endswith(("float", "double", "long")) else text
     if not wanted or wanted == argument.type:
         return text
     if text.isdecimal() and (text == "0" or text[0] != "0") and wanted in ("float", "double"):

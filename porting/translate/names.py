@@ -5,7 +5,7 @@ from porting.translate.device.graph import THIS_ITEM
 from porting.translate.device.uniformity import Uniformity, is_full_mask
 from porting.translate.mappings import Call
 from porting.translate.program import Program
-from porting.translate.reading.code import Range
+from porting.translate.reading.code import Macro, Range
 from porting.translate.reading.macros import BUILT_INS
 from porting.translate.reading.outline import Kind
 from porting.translate.sites import Site
@@ -91,7 +91,11 @@ def _rewrite_call(uniformity: Uniformity, site: Site, opener: int) -> None:
         return
     typed = {position for form in forms for position, each in enumerate(form.parameters) if each.type}
     arguments = [
-        Argument(_argument_text(program, span), program.types.of(*span).scalar if position in typed else "")
+        Argument(
+            _argument_text(program, span),
+            program.types.of(*span).scalar if position in typed else "",
+            bool(code.macros) and _is_loose(program, span),
+        )
         for position, span in enumerate(spans)
     ]
     whole_warp = forms[0].section == "whole_warp" and uniformity.is_whole_warp(site.start)
@@ -111,6 +115,17 @@ def _rewrite_call(uniformity: Uniformity, site: Site, opener: int) -> None:
         return
     text = fill(program.mappings, form, arguments, graph.item_at(site.start)).replace(" \n", "\n")
     _place(program, site, form, text, code.skip(opener))
+
+
+def _is_loose(program: Program, span: Range) -> bool:
+    """Whether it has a macro's parameter, or a macro with no parentheses of its own, outside brackets."""
+    code, owner = program.code, program.outline.owner[span[0]]
+    parameters = (owner.parameters or ()) if isinstance(owner, Macro) else ()
+    words = [code.tokens[index] for index in code.top_level(*span)]
+    return any(
+        word in parameters or any(len(code.top_level(*each.body)) > 1 for each in code.macros.get(word, ()))
+        for word in words
+    )
 
 
 def _argument_text(program: Program, span: Range) -> str:

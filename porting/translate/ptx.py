@@ -19,8 +19,10 @@ _TYPES = {
 _FLOATS = {"float": "f", "double": "d", "half": "", "half2": "", "nv_bfloat16": "", "nv_bfloat162": ""}
 _NATIVE = frozenset([("unsigned", "r"), ("int", "r"), ("float", "f"), ("double", "d")])
 _HINTS = re.compile(
-    r"\.(?:global|nc|ca|cg|cs|lu|wb|wt|weak|v[24]|L[12](?:::\w+)?)\b|(?<=approx)\.ftz|(?<=^atom)\.relaxed|\.gpu(?=\.)"
+    r"\.(?:global|nc|ca|cg|cs|lu|wb|wt|weak|v[24]|L[12](?:::\w+)?)\b|(?<=approx)\.ftz"
+    r"|(?<=^atom)\.relaxed|(?<=^red)\.relaxed|\.gpu(?=\.)"
 )
+_SHARED = re.compile(r"(?<!^cvta\.to)(?<!^cvta)\.shared(?:::cta)?(?![\w:])")
 _INSTRUCTION = re.compile(r"(?:@(!?)(%?\w+)\s+)?([\w.:]+)\s*(.*)", re.DOTALL)
 _OPERAND = re.compile(r"\{[^{}]*\}|\[[^\]]*\]|[^,\s][^,]*")
 _NUMBER = re.compile(r"-?(?:0[xX][\da-fA-F]+|\d+(?:\.\d*)?)U?")
@@ -80,6 +82,8 @@ class _Block:
         self.opener = keyword + 1 + (code.tokens[keyword + 1] in ("volatile", "__volatile__"))
         self.registers: dict[str, _Register] = {}
         self.lines: list[str] = []
+        self.is_shared = False
+        """Whether the addresses of the current instruction are in shared memory."""
 
     def edit(self) -> tuple[int, int, str]:
         code, tokens, end = self.code, self.code.tokens, self.code.skip(self.opener)
@@ -130,10 +134,19 @@ class _Block:
         self.lines += [guard + line for line in self._instruction(found[3], operands) if line != ";"]
 
     def _instruction(self, opcode: str, operands: list[str]) -> list[str]:
-        name = _HINTS.sub("", opcode)
+        name = _HINTS.sub("", _SHARED.sub("", opcode))
+        self.is_shared = bool(_SHARED.search(opcode))
+        if "$carry" in self.table.get(name, ""):
+            self._declare_carry(opcode)
+        if "|" in "".join(operands[:1]) and name.startswith("shfl"):
+            value, _, in_range = (each.strip() for each in operands[0].partition("|"))
+            flag = self._instruction(name.replace("shfl.sync", "shfl.in_range"), [in_range, *operands[1:]])
+            return flag + self._instruction(opcode, [value, *operands[1:]])
         if name not in self.table or (name.startswith("bar") and "warp" not in name and operands != ["0"]):
             raise UnsupportedError(opcode)
         template = self.table[name]
+        if name == "cp.async" and operands[3:]:
+            template = self.table["cp.async.padded"]
         types = [_TYPES[part] for part in name.split(".") if part in _TYPES] or ["unsigned"]
         lists = [re.findall(r"[^{},\s]+", each) for each in operands if each.startswith("{")]
         if lists and name.startswith("mov.b") and len(lists) == 1 and len(operands) == 2:
@@ -144,7 +157,7 @@ class _Block:
                 [part if each.startswith("{") else f"{each[:-1]}+{size * i}]" for each in operands]
                 for i, part in enumerate(lists[0])
             ]
-            return [line for row in rows for line in self._instruction(name, row)]
+            return [line for row in rows for line in self._instruction(re.sub(r"\.v[24]", "", opcode), row)]
         is_statement = template.endswith(";")
         sources = operands if is_statement else operands[1:]
         values = {
@@ -152,12 +165,12 @@ class _Block:
             for key, each in zip("abcde", sources, strict=False)
             if f"${key}" in template
         }
-        text = substitute(template, values)
+        text = substitute(template, values | {"carry": self.code.unused("carry")})
         if re.search(r"\$[a-e]\b", text) or not (is_statement or operands):
             raise UnsupportedError(opcode)
         result = (
             "bool"
-            if name.startswith("setp")
+            if name.startswith(("setp", "shfl.in_range"))
             else "unsigned"
             if name.startswith(("popc", "clz", "bfind"))
             else types[0]
@@ -167,6 +180,14 @@ class _Block:
             if is_statement
             else self._assign(operands[0], _WIDER[result] if ".wide" in name else result, text)
         ]
+
+    def _declare_carry(self, opcode: str) -> None:
+        """The flag lives for one statement, so the first instruction to name it must not read it."""
+        declaration = f"bool {self.code.unused('carry')} = false;"
+        if declaration not in self.lines:
+            if opcode.startswith(("addc", "subc", "madc")):
+                raise UnsupportedError(f"{opcode}, with a carry from another statement")
+            self.lines.append(declaration)
 
     def _repack(self, operands: list[str], parts: list[str], whole: str) -> list[str]:
         bits = (64 if "long" in whole else 32 if whole == "unsigned" else 16) // max(len(parts), 1)
@@ -191,9 +212,11 @@ class _Block:
     def _value(self, operand: str, type_name: str) -> str:
         if address := re.fullmatch(r"\[\s*(%?\w+)\s*((?:\+\s*\w+\s*)*)\]", operand):
             base = self.registers.get(address[1])
-            if not base or base.kind != "l":
+            is_shared, self.is_shared = self.is_shared, False  # Only a copy's target is.
+            if not base or not (is_shared or base.kind == "l"):
                 raise UnsupportedError(f"{operand}, an address of 32 bits")
-            pointer = f"(char*)({base.text}) {address[2]}" if address[2] else base.text
+            pointer = f"__cvta_shared_to_generic({base.text})" if is_shared else base.text
+            pointer = f"(char*)({pointer}) {address[2]}" if address[2] else pointer
             return f"(*({type_name}*)({pointer}))"
         if bits := re.fullmatch(r"0([fFdD])([\da-fA-F]+)", operand):
             real = (
@@ -208,7 +231,8 @@ class _Block:
                 return (
                     text if _FLOATS.get(type_name) == kind != "" else f"c2s::register_as<{type_name}>({text})"
                 )
-            return cast(type_name, text)
+            # It may be a pointer, which static_cast does not take.
+            return f"({type_name})({text})" if kind == "l" and " " in type_name else cast(type_name, text)
         if operand in self.table and type_name == "unsigned":
             return self.table[operand]
         if operand in self.table or _NUMBER.fullmatch(operand):

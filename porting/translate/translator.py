@@ -7,10 +7,11 @@ from contextlib import contextmanager
 from analysis.errors import InputError
 from porting.model import Dialect, Translation
 from porting.translate.assembly import assemble
+from porting.translate.conversions import define_conversions
 from porting.translate.device.barriers import converge_barriers
 from porting.translate.device.graph import Graph
 from porting.translate.device.kernels import Kernel
-from porting.translate.device.limits import refuse_split_collectives, refuse_unsupported
+from porting.translate.device.limits import refuse_lane_locks, refuse_split_collectives, refuse_unsupported
 from porting.translate.device.memory import Memory
 from porting.translate.device.uniformity import Uniformity
 from porting.translate.device.unset import initialise_exchanged
@@ -85,6 +86,7 @@ def _attempt(code: Code, mappings: Mappings, dialect: Dialect) -> Program:
     uniformity = Uniformity(graph, sites)
     refuse_unsupported(graph)
     refuse_split_collectives(uniformity, sites)
+    refuse_lane_locks(uniformity)
     refuse_ptx(program, graph.on_device)
 
     memory = Memory(graph)
@@ -92,6 +94,7 @@ def _attempt(code: Code, mappings: Mappings, dialect: Dialect) -> Program:
     choose_vectors(program, sites)
     initialise_exchanged(uniformity)
     converge_barriers(uniformity)
+    define_conversions(program)
     pass_items(graph)
     memory.pass_along()
     rewrite_qualifiers(program)

@@ -67,6 +67,8 @@ def _plain(program: Program, name: str) -> str:
 def _with_other_meaning(program: Program) -> set[str]:
     code, tokens, types = program.code, program.tokens, program.types
     found: set[str] = set()
+    if any(name.startswith(("cuC", "make_cu", "cuFloatC", "cuDoubleC")) for name in code.where):
+        found.update(("float2", "double2"))  # They are the complex types too.
     for function in program.outline.functions:
         if "operator" in tokens[function.start : function.opener]:
             found.update(types.declared(each).name for each in function.parameters)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum, auto
 
+from porting.translate.device.callables import waiting_calls
 from porting.translate.program import Program
 from porting.translate.reading.code import Macro
 from porting.translate.reading.macros import BUILT_INS
@@ -13,8 +14,9 @@ from porting.translate.sites import Member, Site
 
 THIS_ITEM = "c2s::this_item()"
 _INDIRECT = "(through a template argument)"
+_UNSEEN = "(through an operator, an alias, a base class or a member)"
 _WARP_HELPERS = re.compile(r"\$sub_group|c2s::(?:tile|team|lane_|matrix|labeled)")
-_WAITS = frozenset(["sync", "wait", "arrive_and_wait"])
+_WAITS = frozenset(["sync", "wait", "arrive_and_wait", "barrier_wait"])
 _PIPELINE_WAITS = frozenset(["consumer_wait", "producer_acquire"])
 _WHOLE_BLOCKS = ("", "cooperative_groups::thread_block", "cooperative_groups::thread_group", "cuda::barrier")
 
@@ -45,7 +47,7 @@ class Graph:
         self.callers: dict[str, set[str]] = defaultdict(set)
         self.callees: dict[str, set[str]] = defaultdict(set)
         self.barriers: dict[int, int] = {}
-        """The name of each wait for the whole block, and the start of its expression."""
+        """The name of each wait for the whole block, and the start of its expression if it is CUDA's own."""
         self._direct: dict[Need, set[str]] = defaultdict(set)
         self._link()
         self.takes_context = {
@@ -57,11 +59,22 @@ class Graph:
         for member in members:
             self._read_member(member)
         self._read_volatile()
+        self._read_waiting_objects()
         self.reaches = {need: closure(self._direct[need], self.callers) for need in Need}
         self.with_item = self.handed(self._direct[Need.ITEM])
         self.on_device = closure(self.functions, self.callees)
-        self.flat = self._flat_kernels()
-        self.shaped = closure(self.flat & (self.reaches[Need.ROW] | self.reaches[Need.SHAPE]), self.callees)
+        kernels, readers = (
+            {each.name for each in self.kernels},
+            self._direct[Need.ROW] | self._direct[Need.SHAPE],
+        )
+        self.flat = kernels & self.reaches[Need.WARP] - (self.reaches[Need.ROW] - self.reaches[Need.SHAPE])
+        """The kernels whose blocks run as one row."""
+        blind = self.handed(readers) - self.takes_context - kernels if self.flat else set()
+        self.shares_shape = bool(blind)
+        """Whether code that takes no item reads the block's shape, so that it must be in local memory."""
+        self.this_item = "c2s::this_shaped_item()" if blind else THIS_ITEM
+        roots = self.flat & (self.reaches[Need.ROW] | self.reaches[Need.SHAPE])
+        self.shaped = closure(roots | blind | (self.flat if blind else set()), self.callees)
 
     def node(self, index: int) -> str:
         owner = self.program.outline.owner[index]
@@ -75,7 +88,7 @@ class Graph:
         function = self.program.device_function(index)
         if self.code.place[index] or (function and index > function.body[0] and self.names_item(function)):
             return self.program.item
-        return THIS_ITEM
+        return self.this_item
 
     def names_item(self, function: Function) -> bool:
         """Whether it has a variable for the item: a parameter, or one that its macros need."""
@@ -123,9 +136,10 @@ class Graph:
     def _link_indirect(self) -> None:
         for name, group in self.functions.items():
             is_passed = any(self.code.call_opener(index) is None for index in self.references.get(name, ()))
-            if group[0].is_kernel and "operator" in self.functions:
-                # Nothing shows where a free operator is used.
-                self._add_edge(name, "operator")
+            if group[0].is_kernel:
+                self._add_edge(name, _UNSEEN)
+            elif name == "operator" or (not group[0].is_free and self._is_named_by_types(name)):
+                self._add_edge(_UNSEEN, name)
             if group[0].is_kernel and any(each.template for each in group):
                 self._add_edge(name, _INDIRECT)
             elif (
@@ -134,6 +148,13 @@ class Graph:
                 and name not in self.takes_context
             ):
                 self._add_edge(_INDIRECT, name)
+
+    def _is_named_by_types(self, name: str) -> bool:
+        """Whether a class is named outside all functions, so that its users need not name it."""
+        outline = self.program.outline
+        return any(each.kind is Kind.TYPE for each in outline.declared.get(name, ())) and any(
+            not outline.owner[index] for index in self.references.get(name, ())
+        )
 
     def _add_edge(self, caller: str, callee: str) -> None:
         self.callers[callee].add(caller)
@@ -178,6 +199,8 @@ class Graph:
     def _read_site(self, site: Site) -> None:
         mappings, name, index = self.program.mappings, site.name, site.start
         if not self.node(index):
+            if name in ("threadIdx", "blockDim") and not self.program.outline.owner[index]:
+                self._direct[Need.ROW if self.code.tokens[index + 2] == "x" else Need.SHAPE].add(_UNSEEN)
             return
         if name in BUILT_INS:
             self._note(index, Need.ITEM, *[Need.THREAD] * (name == "threadIdx"))
@@ -210,7 +233,7 @@ class Graph:
         name = self.code.tokens[member.at]
         self._note(member.at, Need.THREAD)
         is_shared_wait = name in _PIPELINE_WAITS and "pipeline_shared_state" in self.code.where
-        is_algorithm = member.owner.startswith("cub::Block") and name != "Load"
+        is_algorithm = member.owner.startswith("cub::Block") and name not in ("Load", "InitHistogram")
         if (name in _WAITS and member.owner in _WHOLE_BLOCKS) or is_shared_wait or is_algorithm:
             self._note_barrier(member.at, self.code.operand_start(member.at - 1))
 
@@ -227,13 +250,15 @@ class Graph:
                     index, "volatile orders nothing in SYCL; lanes that trade values need a barrier"
                 )
 
-    def _flat_kernels(self) -> set[str]:
-        """The kernels whose blocks run as one row. The block's shape cannot reach code that takes no item."""
-        readers = self.handed(self._direct[Need.ROW] | self._direct[Need.SHAPE])
-        kernels = {each.name for each in self.kernels}
-        blind = closure(readers - self.takes_context - kernels, self.callers)
-        wanted = self.reaches[Need.SHAPE] | (kernels - self.reaches[Need.ROW])
-        return kernels & self.reaches[Need.WARP] & wanted - blind
+    def _read_waiting_objects(self) -> None:
+        """A call of a lambda or a functor that holds a barrier is a barrier too."""
+        count = 0
+        while count < len(self.barriers) and (self.program.outline.lambdas or "operator" in self.code.where):
+            count = len(self.barriers)
+            waiting = closure(self._direct[Need.BARRIER], self.callers)
+            calls = [index for name in waiting for index in self.references.get(name, ())]
+            for index in waiting_calls(self.program, [*self.barriers, *calls]):
+                self._note_barrier(index, 0)
 
 
 def closure(start: Iterable[str], edges: Mapping[str, set[str]]) -> set[str]:

@@ -12,7 +12,7 @@ from porting.translate.reading.types import ARITHMETIC
 
 _PURE = KEYWORDS | {"min", "max", "this_thread_block", "this_grid", "tiled_partition", "thread_rank", "size"}
 _PLAIN_WAITS = frozenset(["__syncthreads", "sync", "wait", "wait_prior", "arrive_and_wait", "consumer_wait"])
-_PLAIN_WAITS |= {"producer_acquire"}
+_PLAIN_WAITS |= {"producer_acquire", "barrier_wait"}
 _VOTES = {"__syncthreads_count": "{} && (", "__syncthreads_or": "{} && (", "__syncthreads_and": "!{} || ("}
 
 
@@ -163,6 +163,10 @@ class Guards:
             if declaration.is_reference:
                 if not self._is_harmless(first, last, allow_subscript=True):
                     raise UnguardableError(first, "this reference is bound by reading memory")
+            elif not declaration.pointers and self._constructor_acts(declaration):
+                raise UnguardableError(
+                    declaration.index, "this constructor would run for those that have left"
+                )
             elif (
                 self.tokens[first] in ("{", "(")
                 and self.code.skip(first) == last
@@ -171,6 +175,23 @@ class Guards:
                 self._list(first, flag)
             elif not self._is_harmless(first, last):
                 self._value(declaration, flag)
+
+    def _constructor_acts(self, declaration: Declaration) -> bool:
+        """Whether a constructor of its class does more than compute and store its members."""
+        code, tokens, functions = self.code, self.tokens, self.gates.graph.functions
+        own = (each for name in tokens[slice(*declaration.type)] for each in functions.get(name, ()))
+        for function in (each for each in own if "operator" not in tokens[each.start : each.opener]):
+            for index in range(code.skip(function.opener), function.body[1]):
+                token, named = tokens[index], self.program.outline.find(index)
+                is_member = named is not None and named.kind is Kind.FIELD
+                if (
+                    (tokens[index + 1] == "(" and is_name(token) and not (is_member or token in _PURE))
+                    or (tokens[index + 1] in ("[", "->") and not (token == "this" or (named and named.rank)))
+                    or (token == "*" and tokens[index - 1] in ("(", "=", ",", "{", ";"))
+                    or not self._divides_safely(index)
+                ):
+                    return True
+        return False
 
     def _list(self, opener: int, flag: str) -> None:
         for start, end in self.code.arguments(opener):

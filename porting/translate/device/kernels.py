@@ -173,6 +173,8 @@ class Kernel:
             lines.append(
                 f"const c2s::shaped_item {self.program.item}({self._given_item()}, {code.unused('shape')});"
             )
+        if self.graph.shares_shape:
+            lines.append(f"c2s::share_shape({self.program.item});")
         if self._has_dynamic():
             pointer = f"{code.unused('dynamic')}.template get_multi_ptr<sycl::access::decorated::no>().get()"
             lines.append(f"void* {self.program.local_memory} = {pointer};")

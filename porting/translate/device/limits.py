@@ -25,7 +25,7 @@ _STANDARD = re.compile(
     r"asm|auto|break|case|class|const|continue|default|do|enum|explicit|extern|false|friend|goto|inline|mutable"
     r"|namespace|noexcept|nullptr|operator|private|public|register|signed|static|struct|template|this|true"
     r"|typedef|typename|union|using|void|volatile|and|or|not|xor|requires|override|final|likely|unlikely"
-    r"|fallthrough|maybe_unused|unused|aligned|packed|offsetof|memcpy|memset|init|u_?(?:int|long|short|char)"
+    r"|fallthrough|maybe_unused|unused|aligned|packed|offsetof|memcpy|memset|init|u_?(?:int|long|short)|u_char"
     r"|(?:u_?)?int\w+_t|s?size_t|ptrdiff_t|clock_t|__\w+|NULL|NAN|INFINITY|HUGE_VALF?|MAXFLOAT|M_\w+|PRI\w+"
     r"|(?:FLT|DBL)_\w+|(?:[US]?CHAR|U?SHRT|U?L?LONG|U?INT\d*|SIZE|RAND)_(?:MAX|MIN|BIT|C)"
 )
@@ -49,10 +49,29 @@ def refuse_unsupported(graph: Graph) -> None:
             program.refuse(
                 index, "virtual", "SYCL device code has no virtual calls", "templates, or std::variant"
             )
+    _refuse_variables(program)
     _refuse_recursion(graph)
     _refuse_indirect_calls(program)
     _refuse_wide_tiles(program)
     _refuse_undefined(graph)
+
+
+def _refuse_variables(program: Program) -> None:
+    code, tokens = program.code, program.tokens
+    for index in filter(program.device_function, code.uses("__int128", "__int128_t", "__uint128_t")):
+        program.refuse(
+            index, tokens[index], "SYCL has no integers of 128 bits", "sycl::mul_hi, on two halves"
+        )
+    for index in code.uses("static"):
+        function = program.device_function(index)
+        if function and index > function.body[0]:
+            end = next(
+                (i for i in range(index, function.body[1]) if tokens[i] in ("=", ";", "(", "{")), index
+            )
+            words = program.outline.qualifiers_in(program.outline.with_qualifiers(index) - 1, end)
+            if words.isdisjoint(("const", "constexpr", "__shared__", "__device__", "__constant__")):
+                reason = "SYCL has no static variables in device code"
+                program.refuse(index, "static", reason, "declare it __device__, at file scope")
 
 
 def _refuse_recursion(graph: Graph) -> None:
@@ -141,6 +160,44 @@ def refuse_split_collectives(uniformity: Uniformity, sites: list[Site]) -> None:
             if is_rival and uniformity.splits_warp(branch):
                 reason = "lanes in the two arms of a branch would have to meet"
                 program.refuse(site.start, site.name, reason, "one call, before or after the branch")
+
+
+def refuse_lane_locks(uniformity: Uniformity) -> None:
+    """CUDA schedules the lanes of a warp apart. In SYCL, one that spins can keep the holder from running."""
+    program = uniformity.program
+    for index in program.code.uses("atomicCAS", "atomicCAS_block", "atomicExch", "atomicExch_block"):
+        if _takes_lock(uniformity, index) and not _is_one_lane(uniformity, index, set()):
+            reason = "lanes of a sub-group that wait for each other's lock may never finish"
+            program.refuse(index, "a spin lock", reason, "let one lane take it, or use a lock-free loop")
+
+
+def _takes_lock(uniformity: Uniformity, index: int) -> bool:
+    """Whether a loop tries to swap in a constant until it succeeds, or gives the same word back inside."""
+    code, tokens = uniformity.code, uniformity.tokens
+    address, *values = ([tokens[slice(*each)] for each in code.arguments(index + 1)]) or [[]]
+    if not all(len(each) == 1 and each[0][:1].isdigit() for each in values):
+        return False
+    for loop in (each for each in uniformity.statements.path(index) if each.kind == "loop"):
+        releases = (i for i in code.within("atomicExch", (index + 1, loop.end)))
+        if loop.head[0] <= index < loop.head[1] or (
+            tokens[loop.start] != "for"
+            and any(tokens[i + 2 : i + 2 + len(address)] == address for i in releases)
+        ):
+            return True
+    return False
+
+
+def _is_one_lane(uniformity: Uniformity, index: int, seen: set[str]) -> bool:
+    for branch in uniformity.statements.path(index):
+        if branch.kind == "if" and branch.head[1] <= index and uniformity.splits_warp(branch):
+            condition = uniformity.tokens[slice(*branch.head)]
+            if ("==" in condition or condition[0] == "!") and "||" not in condition:
+                return True
+    node = uniformity.graph.node(index)
+    if node in seen or not uniformity.graph.references.get(node):
+        return False
+    seen.add(node)
+    return all(_is_one_lane(uniformity, use, seen) for use in uniformity.graph.references[node])
 
 
 def _refuse_undefined(graph: Graph) -> None:

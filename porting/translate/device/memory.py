@@ -64,11 +64,7 @@ class Memory:
         for group in outline.declared.values():
             for each in group:
                 is_variable = each.kind is Kind.VARIABLE and each.statement[0] < each.statement[1]
-                head = (
-                    outline.qualifiers_in(each.statement[0], each.index)
-                    if is_variable and self._is_qualified(each)
-                    else frozenset()
-                )
+                head = self._head(each) if is_variable and self._is_qualified(each) else frozenset()
                 if "__shared__" in head:
                     self.shared.append(each)
                 elif not head.isdisjoint(_SPACES) and head.isdisjoint(("constexpr", "__managed__")):
@@ -92,6 +88,13 @@ class Memory:
                     "this device variable is defined in another file",
                     "pass it to the kernel as an argument",
                 )
+
+    def _head(self, declaration: Declaration) -> frozenset[str]:
+        """The words before the name, less those of a class that is defined there."""
+        words, (start, end) = self.program.outline.qualifiers_in, declaration.type
+        return words(declaration.statement[0], start if self.tokens[end - 1] == "}" else end) | words(
+            end, declaration.index
+        )
 
     def _is_qualified(self, declaration: Declaration) -> bool:
         masked = self.program.outline.masked
@@ -163,8 +166,17 @@ class Memory:
     def _alignment(self, declaration: Declaration) -> str:
         for index in range(declaration.statement[0], declaration.end):
             if self.tokens[index] in ("__align__", "alignas", "aligned") and self.tokens[index + 1] == "(":
-                return self.code.render(index + 2, self.code.skip(index + 1) - 1)
+                given = self.code.render(index + 2, self.code.skip(index + 1) - 1)
+                return f"alignof({given})" if self._names_type(index + 2) else given
         return ""
+
+    def _names_type(self, index: int) -> bool:
+        declaration = self.program.outline.find(index)
+        if declaration and self.tokens[declaration.index - 1] in ("typename", "class"):
+            return self.tokens[index + 1] != "::"
+        is_value = declaration and declaration.kind not in (Kind.TYPE, Kind.ALIAS)
+        end = self.code.after_angles(index + 1)
+        return not is_value and self.tokens[end] != "::" and bool(self.program.types.named(index, end).name)
 
     def _element_type(self, first: Declaration) -> tuple[list[str], str]:
         """The definition of a type that the declaration itself defines, and the type's name."""

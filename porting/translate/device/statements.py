@@ -9,7 +9,7 @@ from tree_sitter import Node
 from analysis.syntax import children
 from porting.translate.program import Program
 from porting.translate.reading.code import Range, is_name
-from porting.translate.reading.outline import Declaration, Function, Kind
+from porting.translate.reading.outline import Declaration, Function, Kind, Lambda
 from porting.translate.reading.types import ARITHMETIC
 
 ASSIGNMENTS = frozenset(["=", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=", "<<=", ">>=", "++", "--"])
@@ -122,39 +122,46 @@ class Statement:
 class Statements:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self._bodies: dict[Function, Statement] = {}
-        self._returns: dict[Function, list[Statement]] = {}
+        self._bodies: dict[Range, Statement] = {}
+        self._returns: dict[Range, list[Statement]] = {}
         self._paths: dict[int, list[Statement]] = {}
 
-    def body(self, function: Function) -> Statement:
-        if function not in self._bodies:
-            self._bodies[function] = Statement(
-                self.program, function.node.child_by_field_name("body") or function.node
-            )
-        return self._bodies[function]
+    def body(self, owner: Function | Lambda) -> Statement:
+        if owner.body not in self._bodies:
+            self._bodies[owner.body] = Statement(self.program, owner.node)
+        return self._bodies[owner.body]
+
+    def owner(self, index: int) -> Function | Lambda | None:
+        """The innermost lambda or function of device code whose body holds this token."""
+        function = self.program.device_function(index)
+        if not function or index < function.body[0]:
+            return None
+        inner = self.program.outline.lambda_at(index)
+        return inner if inner and inner.start > function.body[0] else function
 
     def path(self, index: int) -> list[Statement]:
-        """The statements of a device function around this token, outermost first."""
+        """The statements of a device function and its lambdas around this token, outermost first."""
         if index not in self._paths:
-            function, path = self.program.device_function(index), []
-            statement = self.body(function) if function and index >= function.body[0] else None
+            owner = self.owner(index)
+            path = [*self.path(owner.start)] if isinstance(owner, Lambda) else []
+            statement = owner and self.body(owner)
             while statement:
                 path.append(statement)
                 statement = statement.child_at(index)
             self._paths[index] = path
         return self._paths[index]
 
-    def returns(self, function: Function) -> list[Statement]:
+    def returns(self, owner: Function | Lambda) -> list[Statement]:
         """With each `goto`, and without those of its lambdas."""
-        if function not in self._returns:
+        if owner.body not in self._returns:
             words = sorted(
-                i for word in ("return", "goto") for i in self.program.code.within(word, function.body)
+                i for word in ("return", "goto") for i in self.program.code.within(word, owner.body)
             )
-            leaves = (leaf for index in words for leaf in self.path(index)[-1:])
-            self._returns[function] = [
+            leaves = (self.path(index)[-1] for index in words if self.owner(index) is owner)
+            self._returns[owner.body] = [
                 each for each in leaves if each.kind in ("return", "goto", "unreadable")
             ]
-        return self._returns[function]
+        return self._returns[owner.body]
 
 
 def is_written(program: Program, index: int, declaration: Declaration) -> bool:
@@ -192,8 +199,10 @@ def _may_write_arguments(program: Program, opener: int) -> bool:
         is_pure = callee in KEYWORDS or program.namespaces.qualified(index)[0] in program.mappings
         return is_name(callee) and not is_pure
     for each in declared[:8]:
-        parameters = code.arguments(each.end) if each.kind is Kind.FUNCTION else []
+        is_lambda = each.kind is Kind.VARIABLE and code.tokens[each.value[0]] == "["
+        is_seen = is_lambda or each.kind is Kind.FUNCTION
+        parameters = code.arguments(code.skip(each.value[0]) if is_lambda else each.end) if is_seen else []
         words = [code.tokens[start:end] for start, end in parameters]
-        if each.kind is not Kind.FUNCTION or any(("&" in w or "&&" in w) and "const" not in w for w in words):
+        if not is_seen or any(("&" in w or "&&" in w) and "const" not in w for w in words):
             return each.kind is not Kind.ALIAS
     return False

@@ -14,7 +14,7 @@ from porting.translate.device.graph import Graph, Need
 from porting.translate.device.statements import Statement, Statements, is_written
 from porting.translate.program import Program
 from porting.translate.reading.code import Range, is_name
-from porting.translate.reading.outline import Declaration, Function, Kind
+from porting.translate.reading.outline import Declaration, Function, Kind, Lambda
 from porting.translate.sites import Site
 
 UNIFORM, PER_WARP, VARYING = 0, 1, 2
@@ -105,7 +105,9 @@ class Uniformity:
 
     def _arrival(self, index: int) -> Iterator[_Cause]:
         node = self.graph.node(index)
-        if not self.code.place[index]:
+        if isinstance(self.statements.owner(index), Lambda):
+            yield VARYING  # Nothing shows which lanes call it.
+        elif not self.code.place[index]:
             yield self._within_function, index
         elif any(not _CONTROL.isdisjoint(self.code.body(macro)) for macro in self.code.macros.get(node, ())):
             yield VARYING
@@ -119,31 +121,29 @@ class Uniformity:
             yield VARYING
 
     def _within_function(self, index: int) -> Iterator[_Cause]:
-        path, function = self.statements.path(index), self.program.device_function(index)
-        if not path or not function or any(each.kind == "unreadable" for each in path):
+        path, owner = self.statements.path(index), self.statements.owner(index)
+        if not owner or any(each.kind == "unreadable" for each in path):
             yield VARYING
             return
         yield self._control, index
-        start, end = path[-1].part_at(index)
-        if "{" in self.tokens[start:index] and "]" in self.tokens[start:index]:
-            yield self._value, (start, end)
-        elif not _SHORT_CIRCUITS.isdisjoint(self.tokens[start:index]):
+        if isinstance(owner, Lambda):
+            yield self._within_function, owner.start
+        start, _ = path[-1].part_at(index)
+        if not _SHORT_CIRCUITS.isdisjoint(self.tokens[start:index]):
             yield (
                 self._value,
                 (start, next((at for at in range(index, start, -1) if self._is_skippable(index, at)), start)),
             )
         reach = next((each.end for each in path if each.kind == "loop"), index)
-        yield (
-            self._gone,
-            (function, bisect_left(self.statements.returns(function), reach, key=lambda each: each.start)),
-        )
+        returns = self.statements.returns(owner)
+        yield self._gone, (owner, bisect_left(returns, reach, key=lambda each: each.start))
 
     def _is_skippable(self, index: int, operator: int) -> bool:
         if self.tokens[operator] not in _SHORT_CIRCUITS:
             return False
         return index < self.code.match.get(self.code.enclosing_opener(operator) or -1, self.code.size)
 
-    def _gone(self, first_returns: tuple[Function, int]) -> Iterator[_Cause]:
+    def _gone(self, first_returns: tuple[Function | Lambda, int]) -> Iterator[_Cause]:
         function, count = first_returns
         if count:
             yield self._control, self.statements.returns(function)[count - 1].start
@@ -252,6 +252,8 @@ class Uniformity:
                 parts = self.code.split(*each.part_at(index))
                 yield from ((self._value, part) for part in parts if part[0] <= index < part[1])
                 yield self._control, index
+            if isinstance(owner := self.statements.owner(index), Lambda) and declaration.index < owner.start:
+                yield VARYING
             callee = self.tokens[(self.code.enclosing_opener(index) or 0) - 1]
             yield VARYING if callee in self.graph.reaches[Need.THREAD] else UNIFORM
 

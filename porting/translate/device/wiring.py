@@ -2,7 +2,7 @@
 
 import re
 
-from porting.translate.device.graph import THIS_ITEM, Graph
+from porting.translate.device.graph import Graph
 from porting.translate.device.kernels import add_launch_parameter
 from porting.translate.device.memory import Memory
 from porting.translate.program import Program
@@ -17,7 +17,9 @@ def pass_items(graph: Graph) -> None:
         for function in graph.functions.get(name, ()):
             if not function.is_kernel and graph.names_item(function):
                 start = function.body[0]
-                code.append(start, f"\n{code.indentation(start + 1)}const auto {program.item} = {THIS_ITEM};")
+                code.append(
+                    start, f"\n{code.indentation(start + 1)}const auto {program.item} = {graph.this_item};"
+                )
 
 
 def capture_context(memory: Memory) -> None:
@@ -28,7 +30,7 @@ def capture_context(memory: Memory) -> None:
         shared.setdefault(program.device_function(each.index), []).append(
             (each.index, code.tokens[each.index])
         )
-    for bracket, body in reversed(program.outline.lambdas):
+    for bracket, body in ((each.start, each.body) for each in reversed(program.outline.lambdas)):
         function = program.device_function(bracket)
         if (
             not function

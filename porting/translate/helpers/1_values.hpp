@@ -169,10 +169,20 @@ T magnitude(c2s::plain2<T> z) { return sycl::hypot(z.x, z.y); }
 //: saturate_cast
 // A plain cast is undefined out of range. NaN gives 0, or the top bit from a double or to 64 bits.
 template <typename To, typename From>
-To saturate_cast(From x) {
+constexpr To saturate_cast(From x) {
   using limits = std::numeric_limits<To>;
-  if (sycl::isnan(x)) return sizeof(To) == 8 || sizeof(From) == 8 ? To(1ull << (8 * sizeof(To) - 1)) : To(0);
+  if (x != x) return sizeof(To) == 8 || sizeof(From) == 8 ? To(1ull << (8 * sizeof(To) - 1)) : To(0);
   return x <= From(limits::min()) ? limits::min() : x >= From(limits::max()) ? limits::max() : To(x);
+}
+
+//: to_integer
+// A cast as CUDA makes it. A float saturates at 32 bits or more, and a half at the integer's own width.
+template <typename To, typename From>
+constexpr To to_integer(From x) {
+  using Wide = std::conditional_t<sizeof(To) >= 4, To, std::conditional_t<std::is_signed_v<To>, int, unsigned>>;
+  if constexpr (std::is_floating_point_v<From>) return To(c2s::saturate_cast<Wide>(x));
+  else if constexpr (std::is_class_v<From> && sizeof(From) == 2) return c2s::saturate_cast<To>(float(x));
+  else return To(x);
 }
 
 //: rounded
@@ -204,6 +214,11 @@ To rounded(From x) {
     return sycl::bit_cast<To>(Bits(sycl::bit_cast<Bits>(near) + (wants_up == negative ? -1 : 1)));
   }
 }
+
+//: nearest
+// A plain conversion would round twice, through float.
+template <typename To, typename From>
+To nearest(From x) { return c2s::rounded<To, sycl::rounding_mode::rte>(+x); }
 
 //: twice
 template <typename Pair, typename T>
@@ -422,6 +437,21 @@ T shift_left(T x, unsigned count) { return count < 8 * sizeof(T) ? x << count : 
 // A shift by the width or more leaves only the sign, where C++ leaves it undefined.
 template <typename T>
 T shift_right(T x, unsigned count) { return count < 8 * sizeof(T) ? x >> count : x >> (8 * sizeof(T) - 1) >> 1; }
+
+//: add_carrying
+template <typename T, typename Bits = std::make_unsigned_t<T>>
+T add_carrying(T a, T b, bool carry_in, bool* carry_out) {
+  const Bits sum = Bits(a) + Bits(b) + carry_in;
+  if (carry_out) *carry_out = carry_in ? sum <= Bits(a) : sum < Bits(a);
+  return sum;
+}
+
+//: subtract_carrying
+template <typename T, typename Bits = std::make_unsigned_t<T>>
+T subtract_carrying(T a, T b, bool borrow_in, bool* borrow_out) {
+  if (borrow_out) *borrow_out = borrow_in ? Bits(a) <= Bits(b) : Bits(a) < Bits(b);
+  return Bits(a) - Bits(b) - borrow_in;
+}
 
 //: register_as
 // A PTX register has no type: its bits are read as whatever the instruction names.

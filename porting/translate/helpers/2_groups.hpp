@@ -32,6 +32,21 @@ inline sycl::ext::oneapi::experimental::work_group_static<local_bytes<T, Alignme
 template <typename T, size_t Alignment = 16, typename Site>
 T& local_variable(Site) { return *reinterpret_cast<T*>(&local_storage<T, Alignment, Site>); }
 
+//: share_shape this_shaped_item
+// Keeps the block's shape for code that cannot be handed the item, such as an operator.
+inline sycl::ext::oneapi::experimental::work_group_static<size_t[3]> block_shape;
+
+inline void share_shape(const c2s::shaped_item& item) {
+  if (item.get_group().leader())
+    for (int i = 0; i < 3; ++i) (*&block_shape)[i] = item.get_local_range(i);
+  sycl::group_barrier(item.get_group());
+}
+
+inline c2s::shaped_item this_shaped_item() {
+  const size_t* shape = *&block_shape;
+  return {c2s::this_item(), sycl::range<3>(shape[0], shape[1], shape[2])};
+}
+
 //: boxed
 // Lets a device_global array have initial values.
 template <typename T> struct boxed { T value; };
@@ -161,15 +176,22 @@ T shuffle_xor(const Warp& warp, T v, unsigned bits, unsigned width = 32) {
 //: shuffle_mode
 enum class shuffle_mode { index, up, down, butterfly };
 
-//: source_lane
-// The lane that PTX's shfl reads. `control` holds the mask of a segment, and the limit within it.
-inline unsigned source_lane(c2s::shuffle_mode mode, int lane, unsigned operand, unsigned control) {
+//: shuffle_source
+// The lane that PTX's shfl reads, or -1 if it is out of range. `control` holds the mask of a segment, and the
+// limit within it.
+inline int shuffle_source(c2s::shuffle_mode mode, int lane, unsigned operand, unsigned control) {
   const int offset = operand & 31, segment = control >> 8 & 31;
   const int first = lane & segment, limit = first | (control & 31 & ~segment);
-  if (mode == c2s::shuffle_mode::up) return lane - offset >= limit ? lane - offset : lane;
+  if (mode == c2s::shuffle_mode::up) return lane - offset >= limit ? lane - offset : -1;
   const int source = mode == c2s::shuffle_mode::index ? first | (offset & ~segment)
                      : mode == c2s::shuffle_mode::down ? lane + offset : lane ^ offset;
-  return source <= limit ? source : lane;
+  return source <= limit ? source : -1;
+}
+
+//: source_lane
+inline unsigned source_lane(c2s::shuffle_mode mode, int lane, unsigned operand, unsigned control) {
+  const int source = c2s::shuffle_source(mode, lane, operand, control);
+  return source < 0 ? lane : source;
 }
 
 //: atomic_at
@@ -246,6 +268,34 @@ unsigned wrapping_decrement(Atomic cell, unsigned limit) {
 template <typename T, sycl::memory_scope Scope = sycl::memory_scope::system>
 using atomic_view = sycl::atomic_ref<T, sycl::memory_order::seq_cst, Scope>;
 
+//: atomic_cell
+// SYCL has atomic references, but no atomic objects.
+template <typename T, sycl::memory_scope Scope = sycl::memory_scope::system>
+struct atomic_cell {
+  mutable T value;
+  c2s::atomic_view<T, Scope> view() const { return c2s::atomic_view<T, Scope>(value); }
+  template <typename... A> T load(A... a) const { return view().load(a...); }
+  template <typename... A> void store(T v, A... a) { view().store(v, a...); }
+  template <typename... A> T exchange(T v, A... a) { return view().exchange(v, a...); }
+  template <typename... A> bool compare_exchange_weak(T& old, T v, A... a) { return view().compare_exchange_weak(old, v, a...); }
+  template <typename... A> bool compare_exchange_strong(T& old, T v, A... a) { return view().compare_exchange_strong(old, v, a...); }
+  template <typename... A> T fetch_add(T v, A... a) { return view().fetch_add(v, a...); }
+  template <typename... A> T fetch_sub(T v, A... a) { return view().fetch_sub(v, a...); }
+  template <typename... A> T fetch_min(T v, A... a) { return view().fetch_min(v, a...); }
+  template <typename... A> T fetch_max(T v, A... a) { return view().fetch_max(v, a...); }
+  template <typename... A> T fetch_and(T v, A... a) { return view().fetch_and(v, a...); }
+  template <typename... A> T fetch_or(T v, A... a) { return view().fetch_or(v, a...); }
+  template <typename... A> T fetch_xor(T v, A... a) { return view().fetch_xor(v, a...); }
+  operator T() const { return load(); }
+  T operator=(T v) { return view() = v; }
+  T operator+=(T v) { return view() += v; }
+  T operator-=(T v) { return view() -= v; }
+  T operator++() { return ++view(); }
+  T operator--() { return --view(); }
+  T operator++(int) { return view()++; }
+  T operator--(int) { return view()--; }
+};
+
 //: fence
 inline void fence(sycl::memory_order order, sycl::memory_scope scope = sycl::memory_scope::system) {
   sycl::atomic_fence(order, scope);
@@ -265,6 +315,9 @@ class block {
   template <typename Item>
   explicit block(const Item& item) : item_(item), index_(item.get_local_id()), shape_(item.get_local_range()) {}
   void sync() const { sycl::group_barrier(item_.get_group()); }
+  struct arrival_token {};
+  arrival_token barrier_arrive() const { return {}; }
+  void barrier_wait(arrival_token) const { sync(); }
   unsigned thread_rank() const { return item_.get_local_linear_id(); }
   unsigned size() const { return shape_.size(); }
   unsigned num_threads() const { return size(); }
@@ -398,6 +451,24 @@ T team_exclusive_scan(const c2s::team& team, T v, Op op = {}) {
 //: team_reduce
 template <typename T, typename Op>
 T team_reduce(const c2s::team& team, T v, Op op) { return team.shfl(c2s::team_inclusive_scan(team, v, op), team.size() - 1); }
+
+//: invoke_one
+template <typename Group, typename F, typename... Arguments>
+void invoke_one(const Group& group, F f, Arguments&&... arguments) {
+  if (group.thread_rank() == 0) f(arguments...);
+}
+
+//: invoke_one_broadcast
+template <typename F, typename... Arguments>
+auto invoke_one_broadcast(const c2s::team& team, F f, Arguments&&... arguments) {
+  return team.shfl(c2s::if_active(team.thread_rank() == 0, [&] { return f(arguments...); }), 0);
+}
+
+//: local_offset local_at
+// PTX addresses local memory with 32 bits. Here they count from a fixed place in it.
+inline uintptr_t local_origin() { return reinterpret_cast<uintptr_t>(&c2s::local_variable<char>(0)) / 4096 * 4096 - (1 << 30); }
+inline size_t local_offset(const volatile void* pointer) { return reinterpret_cast<uintptr_t>(pointer) - local_origin(); }
+inline void* local_at(unsigned offset) { return reinterpret_cast<void*>(local_origin() + offset); }
 
 //: copy_padded
 inline void copy_padded(void* to, const void* from, size_t bytes, size_t zeros) {

@@ -210,11 +210,65 @@ struct group_exchange : c2s::group_slots<T, X * Y * Z * Items> {
   }
 };
 
+//: group_merge_sort
+// A stable sort of every work-item's keys, with or without values.
+template <typename Key, int X, int Items, typename Value = char, int Y = 1, int Z = 1>
+struct group_merge_sort : c2s::group_slots<c2s::key_value<Key, Value>, X * Y * Z * Items> {
+  using c2s::group_slots<c2s::key_value<Key, Value>, X * Y * Z * Items>::group_slots;
+
+  template <typename... Rest> void StableSort(Key* keys, Rest... rest) const { Sort(keys, rest...); }
+
+  template <typename Less, typename = c2s::combines<Less, Key>>
+  void Sort(Key* keys, Less less, int valid = total, Key last = {}) const {
+    Value values[Items] = {};
+    Sort(keys, values, less, valid, last);
+  }
+
+  template <typename Less>
+  void Sort(Key* keys, Value* values, Less less, int valid = total, Key last = {}) const {
+    for (int i = 0; i < Items; ++i)
+      if (this->rank() * Items + i >= valid) keys[i] = last;
+    merge<c2s::arrangement::blocked>(keys, values, less);
+  }
+
+ protected:
+  static constexpr int total = X * Y * Z * Items;
+
+  template <c2s::arrangement Order, typename Less>
+  void merge(Key* keys, Value* values, Less less) const {
+    auto* slots = this->slots_;
+    int place[Items];
+    for (int i = 0; i < Items; ++i) place[i] = this->rank() * Items + i;
+    for (int run = 1;; run *= 2) {
+      for (int i = 0; i < Items; ++i) slots[place[i]] = {keys[i], values[i]};
+      sycl::group_barrier(this->group());
+      if (run >= total) break;
+      for (int i = 0; i < Items; ++i) {
+        const int other = sycl::min(place[i] / run * run ^ run, total), is_right = place[i] / run % 2;
+        int low = other, high = sycl::min(other + run, total);
+        while (low < high) {
+          const int middle = (low + high) / 2;
+          if (is_right ? !less(keys[i], slots[middle].key) : less(slots[middle].key, keys[i])) low = middle + 1;
+          else high = middle;
+        }
+        place[i] += low - other - is_right * run;
+      }
+      sycl::group_barrier(this->group());
+    }
+    for (int i = 0; i < Items; ++i) {
+      const auto sorted = slots[c2s::item_index<Order, X * Y * Z, Items>(i)];
+      keys[i] = sorted.key;
+      values[i] = sorted.value;
+    }
+    sycl::group_barrier(this->group());
+  }
+};
+
 //: group_sort
-// A stable merge sort by the keys' bits, in the order that a radix sort gives.
+// Sorts by the keys' bits, in the order that a radix sort gives.
 template <typename Key, int X, int Items, typename Value = char, int = 4, bool = true, c2s::algorithm = c2s::algorithm::any>
-struct group_sort : c2s::group_slots<c2s::key_value<Key, Value>, X * Items> {
-  using c2s::group_slots<c2s::key_value<Key, Value>, X * Items>::group_slots;
+struct group_sort : c2s::group_merge_sort<Key, X, Items, Value> {
+  using c2s::group_merge_sort<Key, X, Items, Value>::group_merge_sort;
 
   template <typename... Rest> void Sort(Key* keys, Rest... rest) const { sort<false, false>(keys, rest...); }
   template <typename... Rest> void SortDescending(Key* keys, Rest... rest) const { sort<true, false>(keys, rest...); }
@@ -222,7 +276,7 @@ struct group_sort : c2s::group_slots<c2s::key_value<Key, Value>, X * Items> {
   template <typename... Rest> void SortDescendingBlockedToStriped(Key* keys, Rest... rest) const { sort<true, true>(keys, rest...); }
 
  private:
-  static constexpr int bits = 8 * sizeof(Key), total = X * Items;
+  static constexpr int bits = 8 * sizeof(Key);
 
   template <bool Descending, bool Striped>
   void sort(Key* keys, int first_bit = 0, int end_bit = bits) const {
@@ -239,34 +293,62 @@ struct group_sort : c2s::group_slots<c2s::key_value<Key, Value>, X * Items> {
       if (!std::is_unsigned_v<Key>) word ^= !std::is_integral_v<Key> && word & sign ? ~uint64_t(0) : sign;
       return (Descending ? ~word : word) >> first_bit << (64 - end_bit + first_bit);
     };
-    auto* slots = this->slots_;
-    int place[Items];
-    for (int i = 0; i < Items; ++i) place[i] = this->rank() * Items + i;
-    for (int run = 1;; run *= 2) {
-      for (int i = 0; i < Items; ++i) slots[place[i]] = {keys[i], values[i]};
-      sycl::group_barrier(this->group());
-      if (run >= total) break;
-      for (int i = 0; i < Items; ++i) {
-        const int other = sycl::min(place[i] / run * run ^ run, total), is_right = place[i] / run % 2;
-        int low = other, high = sycl::min(other + run, total);
-        while (low < high) {
-          const int middle = (low + high) / 2;
-          const uint64_t theirs = order(slots[middle].key), mine = order(keys[i]);
-          if (theirs < mine || (is_right && theirs == mine)) low = middle + 1;
-          else high = middle;
-        }
-        place[i] += low - other - is_right * run;
-      }
-      sycl::group_barrier(this->group());
-    }
-    for (int i = 0; i < Items; ++i) {
-      const auto sorted = slots[Striped ? i * X + this->rank() : this->rank() * Items + i];
-      keys[i] = sorted.key;
-      values[i] = sorted.value;
-    }
-    sycl::group_barrier(this->group());
+    constexpr auto arrangement = Striped ? c2s::arrangement::striped : c2s::arrangement::blocked;
+    this->template merge<arrangement>(keys, values, [=](Key a, Key b) { return order(a) < order(b); });
   }
 };
+
+//: group_histogram
+template <typename T, int X, int Items, int Bins, c2s::algorithm = c2s::algorithm::any, int Y = 1, int Z = 1>
+struct group_histogram {
+  struct TempStorage {};
+  explicit group_histogram(const TempStorage& = {}) {}
+
+  template <typename Count>
+  void InitHistogram(Count* bins) const {
+    for (int i = c2s::this_item().get_local_linear_id(); i < Bins; i += X * Y * Z) bins[i] = 0;
+  }
+
+  template <typename Count>
+  void Composite(const T (&items)[Items], Count* bins) const {
+    sycl::group_barrier(c2s::this_item().get_group());
+    for (const T item : items) c2s::atomic_at<sycl::memory_scope::work_group>(bins + item).fetch_add(1);
+  }
+
+  template <typename Count>
+  void Histogram(const T (&items)[Items], Count* bins) const {
+    InitHistogram(bins);
+    Composite(items, bins);
+  }
+};
+
+//: load_striped
+template <int Threads, typename Source, typename T, int Items, typename... Fallback>
+void load_striped(int rank, Source from, T (&items)[Items], int valid = Threads * Items, Fallback... fallback) {
+  for (int i = 0; i < Items; ++i) {
+    if (i * Threads + rank < valid) items[i] = from[i * Threads + rank];
+    else ((items[i] = fallback), ...);
+  }
+}
+
+//: load_blocked
+template <typename Source, typename T, int Items, typename... Fallback>
+void load_blocked(int rank, Source from, T (&items)[Items], int valid = INT32_MAX, Fallback... fallback) {
+  c2s::load_striped<1>(0, from + rank * Items, items, valid - rank * Items, fallback...);
+}
+
+//: store_striped
+template <int Threads, typename Target, typename T, int Items>
+void store_striped(int rank, Target to, const T (&items)[Items], int valid = Threads * Items) {
+  for (int i = 0; i < Items; ++i)
+    if (i * Threads + rank < valid) to[i * Threads + rank] = items[i];
+}
+
+//: store_blocked
+template <typename Target, typename T, int Items>
+void store_blocked(int rank, Target to, const T (&items)[Items], int valid = INT32_MAX) {
+  c2s::store_striped<1>(0, to + rank * Items, items, valid - rank * Items);
+}
 
 //: group_neighbours
 template <typename T, int Count>
@@ -391,6 +473,18 @@ struct lane_scan : c2s::lane_segments<T, Width> {
     ExclusiveScan(v, v, op, total...);
     out = this->rank() ? T(op(first, v)) : first;
   }
+
+  template <typename Op>
+  void Scan(T v, T& inclusive, T& exclusive, Op op) const {
+    InclusiveScan(v, inclusive, op);
+    ExclusiveScan(v, exclusive, op);
+  }
+
+  template <typename Op>
+  void Scan(T v, T& inclusive, T& exclusive, T first, Op op) const {
+    ExclusiveScan(v, exclusive, first, op);
+    inclusive = op(exclusive, v);
+  }
 };
 
 //: use_a
@@ -466,10 +560,12 @@ void matrix_store(typename Matrix::element_type* to, const Matrix& m, size_t str
 
 //: matrix_mad
 template <typename D, typename A, typename B, typename C>
-void matrix_mad(D& d, const A& a, const B& b, const C& c) {
+void matrix_mad(D& d, const A& a, const B& b, const C& c, bool saturate = false) {
   for (int row = 0; row < d.rows; ++row) {
-    auto sum = c.operand(row);
+    constexpr bool is_integer = std::is_integral_v<typename D::element_type>;
+    std::conditional_t<is_integer, int64_t, decltype(c.operand(0))> sum = c.operand(row);
     for (int k = 0; k < a.depth; ++k) sum += a.operand(row * a.depth + k) * b.operand(k);
+    if constexpr (is_integer) sum = saturate ? std::clamp<int64_t>(sum, INT32_MIN, INT32_MAX) : sum;
     d.x[row] = sum;
   }
 }

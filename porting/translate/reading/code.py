@@ -175,7 +175,7 @@ class Code:
         tokens, index = self.tokens, end - 1
         while index > 0:
             if tokens[index] in (")", "]") and index in self.match:
-                index = self._before_angles(self.match[index])
+                index = self.before_angles(self.match[index])
                 before = tokens[index - 1]
                 if before not in (")", "]") and (not is_name(before) or before in ("return", "else")):
                     break
@@ -255,7 +255,7 @@ class Code:
         origins += self.source.origins[done:]
         return Code(replace(self.source, text=self.render_all(), origins=origins))
 
-    def _before_angles(self, index: int) -> int:
+    def before_angles(self, index: int) -> int:
         earlier = range(index - 2, max(index - 24, 0), -1) if self.tokens[index - 1] in (">", ">>") else ()
         return next(
             (at for at in earlier if self.tokens[at] == "<" and self.after_angles(at) == index), index

@@ -77,7 +77,9 @@ def _named_like_qualifiers(code: Code) -> dict[str, frozenset[str]]:
 
 def expand_macros(code: Code, mappings: Mappings, also: Iterable[str] = ()) -> Code:
     chosen = _with_users(code, {*also, *_Opaque(code, mappings).names()})
-    chosen = {name for name in chosen if code.macro(name, code.size)}
+    chosen = {
+        name for name in _with_users(code, chosen | _appliers(code, chosen)) if code.macro(name, code.size)
+    }
     if not chosen:
         return code
     expander, edits, done = _Expander(code, chosen), [], 0
@@ -92,6 +94,12 @@ def expand_macros(code: Code, mappings: Mappings, also: Iterable[str] = ()) -> C
         done = end
     definitions = [(macro.start, macro.body[1], "") for name in chosen for macro in code.macros[name]]
     return code.rewritten(edits + definitions)
+
+
+def _appliers(code: Code, chosen: set[str]) -> set[str]:
+    """The macros that are given one of these to apply, as a list macro is."""
+    bare = (use for use in code.uses(*chosen) if code.tokens[use + 1] in (",", ")"))
+    return code.macros.keys() & {code.tokens[(code.enclosing_opener(use) or 0) - 1] for use in bare}
 
 
 def _with_users(code: Code, names: set[str]) -> set[str]:
@@ -126,6 +134,8 @@ class _Opaque:
         words = {word for token in body for word in self.qualifiers.get(token, (token,))}
         if words & {"__shared__", "__constant__"}:
             return True
+        if "__VA_ARGS__" in words and self._spreads_arguments(macro):
+            return True
         if words & SPACES and macro.name not in self.qualifiers:
             return "]" not in body or "__global__" in words
         for token, following, third in zip(body, [*body[1:], ""], [*body[2:], "", ""], strict=False):
@@ -134,6 +144,11 @@ class _Opaque:
             if following != "(" and token not in (macro.parameters or ()) and self._is_cuda_function(token):
                 return True
         return bool(macro.parameters) and self._takes_pieces(macro, body)
+
+    def _spreads_arguments(self, macro: Macro) -> bool:
+        code = self.code
+        openers = filter(None, map(code.enclosing_opener, code.within("__VA_ARGS__", macro.body)))
+        return any(self._is_cuda_function(code.tokens[opener - 1]) for opener in openers)
 
     def _takes_pieces(self, macro: Macro, body: list[str]) -> bool:
         code, parameters = self.code, macro.parameters or ()

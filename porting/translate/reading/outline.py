@@ -52,6 +52,7 @@ class Function:
     """The parenthesis of the parameter list."""
     body: Range
     node: Node
+    """Of the body."""
     qualifiers: frozenset[str]
     is_free: bool
     parameters: list[Declaration] = field(default_factory=list)
@@ -63,6 +64,15 @@ class Function:
     @property
     def on_device(self) -> bool:
         return self.is_kernel or "__device__" in self.qualifiers
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Lambda:
+    start: int
+    """The bracket of its captures."""
+    body: Range
+    node: Node
+    outer: "Lambda | None"
 
 
 _STRUCTS = frozenset(["struct_specifier", "class_specifier", "union_specifier", "enum_specifier"])
@@ -107,8 +117,7 @@ class Outline:
         self.qualifiers = qualifier_macros(code)
         self.tree, self.masked = parse(code, self.qualifiers)
         self.functions: list[Function] = []
-        self.lambdas: list[tuple[int, Range]] = []
-        """Each lambda's capture bracket and body."""
+        self.lambdas: list[Lambda] = []
         self.declared: dict[str, list[Declaration]] = {}
         self.owner: list[Function | Macro | None] = [None] * len(code.tokens)
         self._visit(self.tree.root_node.named_children, (0, len(code.tokens)), "")
@@ -147,6 +156,14 @@ class Outline:
         ]
         is_only = len(self.declared[tokens[declaration.index]]) == 1
         return named if is_only else [i for i in named if self.find(i) is declaration]
+
+    def lambda_at(self, index: int) -> Lambda | None:
+        """The innermost one whose body holds this token."""
+        position = bisect_right(self.lambdas, index, key=attrgetter("start"))
+        found = self.lambdas[position - 1] if position else None
+        while found and not found.body[0] <= index < found.body[1]:
+            found = found.outer
+        return found
 
     def _sorted(self, rivals: list[Declaration]) -> tuple[list[int], list[Declaration], list[Declaration]]:
         """The positions of those with a scope, those themselves, and those that the whole file sees."""
@@ -294,7 +311,7 @@ class Outline:
             (scope[0], start) if is_template else None,
             opener,
             self.span(body),
-            node,
+            body,
             qualifiers,
             not (is_member or is_operator),
         )
@@ -333,11 +350,11 @@ class Outline:
         if not body:
             return
         start, span = self.code.at(node.start_byte), self.span(body)
-        self.lambdas.append((start, span))
+        self.lambdas.append(Lambda(start, span, body, self.lambda_at(start)))
         outer, qualifiers = self.owner[start], self.qualifiers_in(start, span[0])
         if "__device__" in qualifiers and not (isinstance(outer, Function) and outer.on_device):
             function = Function(
-                f"lambda {start}", start, start, None, self.code.skip(start), span, node, qualifiers, False
+                f"lambda {start}", start, start, None, self.code.skip(start), span, body, qualifiers, False
             )
             self.functions.append(function)
             self.owner[start : span[1]] = [function] * (span[1] - start)

@@ -27,7 +27,7 @@ VECTOR = re.compile(r"(u?(?:char|short|int|long|longlong)|float|double|half|nv_b
 INTEGERS = NARROW_INTEGERS | {"int", "unsigned", "long", "unsigned long", "long long", "unsigned long long"}
 ARITHMETIC = INTEGERS | {"float", "double"}
 
-_SYNONYMS = {
+SYNONYMS = {
     **dict.fromkeys(["unsigned int", "uint", "uint32_t"], "unsigned"),
     **dict.fromkeys(["int32_t", "signed", "signed int"], "int"),
     **dict.fromkeys(["size_t", "uint64_t", "ulong", "unsigned long int"], "unsigned long"),
@@ -40,7 +40,7 @@ _SYNONYMS = {
         "__nv_bfloat162": "nv_bfloat162",
     },
 }
-_TYPE_WORDS = {word for name in (*ARITHMETIC, *_SYNONYMS) for word in name.split()} | {"void", "const"}
+_TYPE_WORDS = {word for name in (*ARITHMETIC, *SYNONYMS) for word in name.split()} | {"void", "const"}
 _IGNORED = frozenset(["const", "volatile", "struct", "typename", "__restrict__", "&", "*"])
 _COMPARISONS = frozenset(["<", ">", "<=", ">=", "==", "!=", "&&", "||"])
 _OPERATORS = frozenset(["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"])
@@ -65,6 +65,10 @@ class Types:
             self._depth -= 1
         return self._known[start, end]
 
+    def operand_end(self, start: int) -> int:
+        """The token after the unary expression that starts here."""
+        return self._unary(start, self.code.size)[1]
+
     def declared(self, declaration: Declaration) -> Type:
         if declaration not in self._known:
             self._known[declaration] = UNKNOWN
@@ -81,8 +85,8 @@ class Types:
         if not kept:
             return UNKNOWN
         first, words = kept[0], " ".join(tokens[index] for index in kept).removeprefix("std :: ")
-        if tokens[first] in _TYPE_WORDS or words in _SYNONYMS:
-            return Type(_SYNONYMS.get(words, words), stars)
+        if tokens[first] in _TYPE_WORDS or words in SYNONYMS:
+            return Type(SYNONYMS.get(words, words), stars)
         declaration, macro = self.outline.find(first), self._only_macro(first)
         after = self.code.after_angles(first + 1)
         if macro and self._depth < _MAX_DEPTH:
@@ -268,7 +272,10 @@ class Types:
 
 @lru_cache(maxsize=1024)
 def _literal(token: str) -> Type:
-    if re.fullmatch(r"(\d*\.\d*([eE][-+]?\d+)?|\d+[eE][-+]?\d+)[fF]?", token) and token != ".":
+    if (
+        re.fullmatch(r"(\d*\.\d*([eE][-+]?\d+)?|\d+[eE][-+]?\d+|0[xX][\w.]+[pP][-+]?\d+)[fF]?", token)
+        and token != "."
+    ):
         return Type("float" if token[-1] in "fF" else "double")
     if re.fullmatch(r"(\d{1,9}|0[xX][\da-fA-F]{1,7})[uU]?|0[xX][\da-fA-F]{8}[uU]", token):
         return Type("unsigned" if token[-1] in "uU" else "int")

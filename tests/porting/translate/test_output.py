@@ -140,6 +140,16 @@ def test_each_dialect_keeps_comments_names_and_templates(dialect, expected):
         ("int v; if (!threadIdx.x) v = n; int w = v; __shfl_sync(~0u, w, 0);", "int v{};"),
         ("int half = n; y[0] = half;", "int half = n; y[0] = half;"),
         ('printf("threadIdx.x");', 'sycl::ext::oneapi::experimental::printf("threadIdx.x");'),
+        ("int bin = y[0] * a;", "int bin = c2s::to_integer<int>(y[0] * a);"),
+        ("float v = y[0]; n = (short) -v + 1;", "n = c2s::to_integer<short>(-v) + 1;"),
+        ("n = static_cast<int>(floorf(y[n]));", "n = c2s::to_integer<int>(sycl::floor(y[n]));"),
+        ("n = unsigned(a - 1);", "n = c2s::to_integer<unsigned>(a - 1);"),
+        ("float v = a * n; n = (int)v;", "n = (int)v;"),
+        ("float v = y[0]; v = fminf(fmaxf(v, 0), 9); n = v;", "n = v;"),
+        ("half v = y[0] * 0.1, w = 0.1;", "v = c2s::nearest<sycl::half>(y[0] * 0.1), w = 0.1;"),
+        ("union U { int i; __device__ U() {} } u;", "union U { int i; U() {} } u;"),
+        ("float2 z = cuConjf(make_float2(a, a));", "c2s::plain2<float> z"),
+        ("if (threadIdx.x == 0) while (atomicCAS((int*)y, 0, 1));", "c2s::compare_and_swap"),
         ("int item = threadIdx.x;", "int item = item_.get_local_id(2);"),
     ],
 )
@@ -225,6 +235,14 @@ def test_a_pointer_to_a_kernel_points_to_its_launcher():
             "__syncwarp",
             "one call",
         ),
+        ("__device__ void f(int* lock) { while (atomicCAS(lock, 0, 1)); }", "a spin lock", "one lane"),
+        ("__device__ int f() { static int n; return ++n; }", "static", "file scope"),
+        ("__device__ void f(__int128 n) {}", "__int128", "mul_hi"),
+        (
+            '__device__ void f(int n) { asm("addc.u32 %0, %0, 0;" : "+r"(n)); }',
+            "asm addc.u32, with a carry from another statement",
+            "C++",
+        ),
         ("__global__ void k() { malloc(4); }", "malloc", "malloc_device"),
         ("__global__ void k() { k<<<1, 1>>>(); }", "a launch from a kernel", "host"),
         (
@@ -239,6 +257,27 @@ def test_what_has_no_translation_is_refused_with_its_line_and_a_route(line, cons
     assert [(each.line, route in each.route) for each in refusals if each.construct == construct] == [
         (3, True)
     ]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("auto wait = [] { __syncthreads(); };", "wait();"),
+        ("Derived wait;", "wait();"),
+        ("", "unless_first([] { __syncthreads(); });"),
+        ("", "Ticket ticket(y); __syncthreads();"),
+    ],
+)
+def test_what_a_flag_cannot_guard_is_refused_after_a_return(before, after):
+    source = f"""
+        struct Wait {{ __device__ void operator()() {{ __syncthreads(); }} }};
+        struct Derived : Wait {{}};
+        struct Ticket {{ int n; __device__ Ticket(int* next) : n(atomicAdd(next, 1)) {{}} }};
+        template <typename F> __device__ void unless_first(F f) {{ if (blockIdx.x) f(); }}
+        __global__ void k(int* y) {{ {before} if (@.x > 9) return; {after} }}"""
+    assert not translate(source.replace("@", "blockIdx").encode(), "k.cu").refusals
+    (refusal,) = translate(source.replace("@", "threadIdx").encode(), "k.cu").refusals
+    assert refusal.construct == "a barrier that threads can miss"
 
 
 def test_a_refusal_in_a_header_names_both_lines():

@@ -141,3 +141,19 @@ __global__ void return_through_alias(const int* x, int* y) {
   __syncthreads();
   y[blockIdx.x * 64 + t] = s[49 - t];
 }
+
+// launch: 2, 64
+__global__ void barriers_in_a_lambda(const int* x, int* y) {
+  __shared__ alignas(int4) int s[64];
+  int total = 0;
+  auto step = [&](int tile) {
+    for (int round = 0; round <= blockIdx.x; ++round) {
+      s[threadIdx.x] = x[64 * tile + threadIdx.x] >> 8;
+      __syncthreads();
+      total += s[63 - threadIdx.x];
+      __syncthreads();
+    }
+  };
+  for (int tile = 0; tile < 3; ++tile) step(tile);
+  y[blockIdx.x * 64 + threadIdx.x] = total;
+}

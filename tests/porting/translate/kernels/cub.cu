@@ -76,3 +76,17 @@ __global__ void warp_primitives(const int* x, int* y) {
   const int least = Reduce(reduce[t / 16]).Reduce(v, cub::Min(), 11);
   if (t % 16 == 0) y[64 + t] = least;
 }
+
+// launch: 1, 64
+__global__ void merge_sort_and_histogram(const int* x, int* y) {
+  using Sort = cub::BlockMergeSort<int, 64, 3>;
+  using Histogram = cub::BlockHistogram<int, 64, 3, 16>;
+  __shared__ Sort::TempStorage sorting;
+  __shared__ Histogram::TempStorage counting;
+  int keys[3];
+  cub::LoadDirectBlocked(threadIdx.x, x, keys, 190, 5);
+  Sort(sorting).StableSort(keys, [](int a, int b) { return (a & 15) < (b & 15); });
+  cub::StoreDirectStriped<64>(threadIdx.x, y, keys);
+  for (int& key : keys) key &= 15;
+  Histogram(counting).Histogram(keys, y + 200);
+}

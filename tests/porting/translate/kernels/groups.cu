@@ -84,3 +84,15 @@ __global__ void scoped_atomics(const int* x, int* y) {
   atomicMax_block(y + 1 + blockIdx.x, x[threadIdx.x]);
   __threadfence_block();
 }
+
+// launch: 2, 64
+__global__ void one_lane_counts(const int* x, int* y) {
+  __shared__ cuda::atomic<int, cuda::thread_scope_block> count;
+  auto block = this_thread_block();
+  auto warp = tiled_partition<32>(block);
+  invoke_one(block, [&] { count.store(0); });
+  block.barrier_wait(block.barrier_arrive());
+  count += invoke_one_broadcast(warp, [&] { return x[warp.meta_group_rank()] & 255; });
+  block.sync();
+  y[blockIdx.x] = count;
+}

@@ -134,3 +134,61 @@ __global__ void pointer_to_rows(const int* x, int* y) {
   __syncthreads();
   y[threadIdx.x] = pool[127 - threadIdx.x];
 }
+
+#define LOAD(p) __ldg(p)
+#define SHUFFLE_DOWN(...) __shfl_down_sync(FULL, __VA_ARGS__)
+#define EACH_OPERATOR(X) X(add, +) X(subtract, -)
+#define JOIN(a, b) a##b
+#define DEFINE_OPERATOR(name, op) __device__ int JOIN(do_, name)(int a, int b) { return a op b; }
+EACH_OPERATOR(DEFINE_OPERATOR)
+
+// launch: 1, 64
+__global__ void macro_arguments(const int* x, int* y) {
+  const int t = threadIdx.x;
+  y[t] = do_add(LOAD(x + t) >> 4, do_subtract(SHUFFLE_DOWN(t, 2, 8), 1));
+}
+
+struct Place {
+  int column = threadIdx.x, row = threadIdx.y;
+  __device__ int rank() const { return threadIdx.y * blockDim.x + threadIdx.x; }
+};
+
+struct Neighbour {
+  __device__ int operator()(int v) const { return __shfl_xor_sync(FULL, v, 16); }
+};
+using Across = Neighbour;
+
+// launch: 1, dim3(12, 8)
+__global__ void indices_in_members(const int* x, int* y) {
+  const Place place;
+  y[place.rank()] = Across()(place.row * 100 + place.column);
+}
+
+// launch: 1, 64
+__global__ void narrowed_once(const int* x, int* y) {
+  const int t = threadIdx.x;
+  const double nudge = x[t] * 1e-21;
+  const __half assigned = 1 + 0x1p-11 + nudge;
+  const __nv_bfloat16 constructed(1 + 0x1p-8 + nudge);
+  const __half huge = __float2half(x[t] >> 13);
+  y[t] = __half_as_ushort(assigned) << 16 | __bfloat16_as_ushort(constructed);
+  y[64 + t] = (int)huge ^ (unsigned char)huge;
+  y[128 + t] = __ballot_sync(FULL, (x[t] & 3) * 0.5f);
+}
+
+// launch: 1, 64
+__global__ void ptx_with_state(const int* x, int* y) {
+  __shared__ __align__(16) int staged[256];
+  const int t = threadIdx.x;
+  const unsigned base = __cvta_generic_to_shared(staged);
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(base + 16 * t), "l"(x + 4 * t), "r"(t % 3 * 8));
+  asm volatile("cp.async.wait_all;");
+  __syncthreads();
+  unsigned low, high;
+  asm volatile("ld.shared.u32 %0, [%1+4];" : "=r"(low) : "r"(base + 16 * (63 - t)));
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(high) : "l"(x + t));
+  asm("add.cc.u32 %0, %0, %2; addc.u32 %1, %1, 0;" : "+r"(low), "+r"(high) : "r"(x[300 + t]));
+  asm volatile("{ .reg .u32 r; .reg .pred p; shfl.sync.up.b32 r|p, %0, 2, 0, -1; @p add.u32 %0, r, %0; }" : "+r"(low));
+  y[t] = low;
+  y[64 + t] = high;
+}
