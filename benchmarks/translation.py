@@ -2,12 +2,13 @@
 
 usage: python -m benchmarks.translation [FOLDER]
 
-With a folder, every `.cu` file under it is timed too. Times are CPU seconds, the best of three.
+With a folder, every `.cu` file with a kernel under it is timed too. Times are CPU seconds, the best of five.
 """
 
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import tree_sitter_cuda
@@ -15,6 +16,7 @@ from tree_sitter import Language, Parser
 
 from porting.translate import translate
 
+ROUNDS = 5
 UNIT = """
 // Normalises each row of a matrix.
 __device__ float warp_sum_@(float v) {
@@ -57,18 +59,16 @@ void run_@(const float* input, float* output, int rows, int cols) {
 
 
 def seconds(work: Callable[[bytes], object], sources: list[bytes]) -> float:
-    def once() -> float:
-        start = time.process_time()
-        for source in sources:
-            work(source)
-        return time.process_time() - start
-
-    return min(once() for _ in range(3))
+    start = time.process_time()
+    for source in sources:
+        work(source)
+    return time.process_time() - start
 
 
 def report(label: str, sources: list[bytes]) -> None:
-    parse = seconds(Parser(Language(tree_sitter_cuda.language())).parse, sources)
-    whole = seconds(lambda source: translate(source, "input.cu"), sources)
+    works = (Parser(Language(tree_sitter_cuda.language())).parse, partial(translate, path="input.cu"))
+    rounds = [[seconds(work, sources) for work in works] for _ in range(ROUNDS)]
+    parse, whole = map(min, zip(*rounds, strict=True))
     size = sum(map(len, sources)) / 1000
     print(f"{label:>12} {size:6.0f} kB {1000 * whole / size:5.2f} ms/kB {whole / parse:5.1f} x a parse")
 
@@ -78,10 +78,8 @@ def main() -> None:
         report(f"{2 * copies} kernels", ["".join(UNIT.replace("@", str(n)) for n in range(copies)).encode()])
     for folder in sys.argv[1:]:
         sources = [path.read_bytes() for path in sorted(Path(folder).rglob("*.cu"))]
-        report(
-            f"{len(sources)} files",
-            [source for source in sources if b"__global__" in source and b"\0" not in source],
-        )
+        kernels = [source for source in sources if b"__global__" in source and b"\0" not in source]
+        report(f"{len(kernels)} files", kernels)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,9 @@
 """`translate`: one CUDA file to SYCL."""
 
 import os
-import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,15 +11,15 @@ import click
 
 from analysis.errors import InputError
 from bot.exit_codes import ExitCode
+from bot.includes import Includes, read_source
 from bot.terminal import OUTPUT, show
 from porting.model import Dialect, Translation
-from porting.translate import translate
+from porting.translate import UNDECLARED, Surroundings, translate
 from porting.translate.settings import TranslateSettings
 
 if TYPE_CHECKING:
     from runners.settings import RunnerSettings
 
-_MAKEFILE_BYTES = 100_000
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 
@@ -53,20 +53,27 @@ def command(
     if output and output.exists() and output.samefile(file):
         raise InputError(f"--output would overwrite {file}")
     runners, settings = _settings(config, defines)
-    headers = _Headers((file.parent, *folders, *_makefile_folders(file.parent)), settings.max_file_bytes)
+    includes = Includes(file, folders, settings.max_file_bytes)
     is_beside = not output or output.parent.resolve() == file.parent.resolve()
-    result = translate(
-        _read(file, settings.max_file_bytes),
+    attempt = partial(
+        translate,
+        read_source(file, settings.max_file_bytes),
         file.name,
         dialect=Dialect(dialect) if dialect else None,
         settings=settings,
-        read_header=headers.read,
-        keep_header=headers.is_beside_source if is_beside and not check else None,
+        read_header=includes.read,
     )
+    around = Surroundings(includes.is_beside_source if is_beside and not check else None, includes.exists)
+    result = attempt(surroundings=around)
+    if any(UNDECLARED in each.reason for each in result.refusals) and (prelude := includes.prelude()):
+        whole = attempt(surroundings=around._replace(prelude=prelude))
+        result = whole if len(whole.refusals) < len(result.refusals) else result
     _write(result.code, output)
     show(_report(file, result), err=True)
     if result.refusals:
         raise SystemExit(ExitCode.DECLINED)
+    searched = (f"-idirafter{folder.absolute()}" for folder in includes.folders)
+    settings = replace(settings, compiler_flags=(*settings.compiler_flags, *searched))
     if check and not _compiles(result.code, output.name if output else f"{file.stem}.cpp", runners, settings):
         raise SystemExit(ExitCode.VALIDATION_FAILED)
 
@@ -88,36 +95,6 @@ def _settings(
         return runners, replace(settings, defines=settings.defines | given)
     except ValueError as error:
         raise InputError(str(error)) from error
-
-
-def _makefile_folders(folder: Path) -> list[Path]:
-    """The plain `-I` folders of the nearest Makefile, which is read as text and never run."""
-    for place in (folder.absolute(), *folder.absolute().parents[:2]):
-        if (makefile := place / "Makefile").is_file():
-            text = os.fsdecode(_read(makefile, _MAKEFILE_BYTES))
-            return [place / name for name in re.findall(r"(?<!\S)-I *([\w.+-][\w./+-]*)(?!\S)", text)]
-    return []
-
-
-class _Headers:
-    def __init__(self, folders: tuple[Path, ...], limit: int) -> None:
-        self.folders, self.limit = folders, limit
-
-    def read(self, name: str) -> bytes | None:
-        found = next((path for folder in self.folders if os.path.isfile(path := folder / name)), None)  # noqa: PTH113
-        return _read(found, self.limit) if found else None
-
-    def is_beside_source(self, name: str) -> bool:
-        return (self.folders[0] / name).is_file()
-
-
-def _read(path: Path, limit: int) -> bytes:
-    """One byte past the limit is enough for the translator to refuse the file."""
-    try:
-        with path.open("rb") as stream:
-            return stream.read(limit + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
 def _write(code: bytes, output: Path | None) -> None:

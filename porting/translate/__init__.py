@@ -2,11 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 from porting.model import Dialect, Translation
 from porting.translate.settings import DEFAULT_SETTINGS, TranslateSettings
 
-__all__ = ["translate"]
+__all__ = ["UNDECLARED", "Surroundings", "translate"]
+
+UNDECLARED = "this name has no mapping, and is not declared in the file or its headers"
+
+
+class Surroundings(NamedTuple):
+    """What a caller that has the source's folder can add."""
+
+    keep_header: Callable[[str], bool] | None = None
+    """Whether a local header that needs no change may stay an `#include`."""
+    has_header: Callable[[str], bool] | None = None
+    """Whether a header in `<>` exists. It is never read."""
+    prelude: tuple[str, bytes] | None = None
+    """A path and a text to put before the source."""
 
 
 def translate(
@@ -16,18 +30,23 @@ def translate(
     dialect: Dialect | None = None,
     settings: TranslateSettings = DEFAULT_SETTINGS,
     read_header: Callable[[str], bytes | None] | None = None,
-    keep_header: Callable[[str], bool] | None = None,
+    surroundings: Surroundings = Surroundings(),  # noqa: B008
 ) -> Translation:
     """Each kernel `k(...)` becomes a launcher `k(c2s::launch(grid, block, bytes, queue), ...)`.
 
     `read_header` is given a path relative to the source's folder. The headers that it finds are translated
-    and inlined, except those that need no change and that `keep_header` accepts.
-    Raises InputError for what is not text, or is past the limits.
+    and inlined. Raises InputError for what is not text, or is past the limits.
     """
     # The settings and mappings are read by commands that must start without the parser.
+    from porting.translate.reading.source import load
     from porting.translate.translator import run
 
-    result = run(source, path, dialect or settings.dialect, settings, read_header, keep_header)
+    keep_header, has_header, prelude = surroundings
+    loaded = load(source, path, settings, read_header, prelude)
+    result = run(loaded, path, dialect or settings.dialect, settings.load_mappings(), keep_header, has_header)
+    if prelude:
+        note = f"the start of {prelude[0]} is put first, since it includes this file and declares its names"
+        result = replace(result, adaptations=(note, *result.adaptations))
     code = (
         result.code.replace(b"\n", b"\r\n")
         if 2 * source.count(b"\r\n") > source.count(b"\n")

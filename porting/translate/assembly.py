@@ -38,19 +38,19 @@ _HEAD = re.compile(
 )
 
 
-def assemble(program: Program, is_plain_header_found: Callable[[str], bool] | None) -> Translation:
+def assemble(
+    program: Program, keep_header: Callable[[str], bool] | None, has_header: Callable[[str], bool] | None
+) -> Translation:
     code = program.code
-    _refuse_headers(program)
+    _refuse_headers(program, has_header)
     text = code.render_all()
-    for path, directive in code.source.untouched if is_plain_header_found else ():
+    for path, directive in code.source.untouched if keep_header else ():
         inlined = _between(code.source.text, *header_marks(path))
-        if inlined and is_plain_header_found and is_plain_header_found(path):
+        if inlined and keep_header and keep_header(path):
             text = text.replace(inlined, directive, 1)
     preamble = "\n".join(program.preamble)
     support = support_for(preamble + text)
-    implicit = [
-        header for header, names in _IMPLICIT.items() if header not in text and _is_left(program, names)
-    ]
+    implicit = [header for header, names in _IMPLICIT.items() if _is_missing(program, header, names)]
     includes = "".join(f"#include {header}\n" for header in (*support.includes, *implicit))
     head = _head_length(text)
     parts = (text[:head].rstrip("\n") + "\n" * bool(head), includes, support.helpers, preamble, text[head:])
@@ -62,9 +62,11 @@ def assemble(program: Program, is_plain_header_found: Callable[[str], bool] | No
     )
 
 
-def _is_left(program: Program, names: list[str]) -> bool:
+def _is_missing(program: Program, header: str, names: list[str]) -> bool:
+    """Whether one of its names is used before the source includes it."""
     code = program.code
-    return any(code.output[index] == code.tokens[index] for index in code.uses(*names))
+    left = [index for index in code.uses(*names) if code.output[index] == code.tokens[index]]
+    return bool(left) and code.source.text.find(header, 0, code.starts[min(left)]) < 0
 
 
 def _head_length(text: str) -> int:
@@ -83,7 +85,7 @@ def _between(text: str, begin: str, end: str) -> str:
     return text[start : stop + len(end)] if 0 <= start < stop else ""
 
 
-def _refuse_headers(program: Program) -> None:
+def _refuse_headers(program: Program, has_header: Callable[[str], bool] | None) -> None:
     for name, origin, is_local in program.code.source.foreign:
         obstacle = program.mappings.obstacle(name)
         place = f" (in {origin.header})" if origin.header else ""
@@ -91,7 +93,7 @@ def _refuse_headers(program: Program) -> None:
             program.refusals[
                 Refusal(origin.line, name, f"{obstacle.what} is not translated{place}", obstacle.route)
             ] = None
-        elif is_local:
+        elif is_local or (has_header and not has_header(name)):
             reason = f"this header was not found, and may hold CUDA{place}"
             program.refusals[Refusal(origin.line, name, reason, "give its folder with --include-dir")] = None
         elif "/" in name and not name.startswith(("sys/", "linux/", "bits/")):

@@ -48,18 +48,16 @@ def choose(forms: Sequence[Call], types: Sequence[str], *, whole_warp: bool = Fa
 
 def fill(mappings: Mappings, form: Call, arguments: Sequence[Argument], item: str) -> str:
     values = {"item": item, "group": f"{item}.get_group()", "sub_group": f"{item}.get_sub_group()"}
+    loose = []
     for index, parameter in enumerate(form.parameters):
         if parameter.name == "...":
             values["..."] = ",".join(argument.text for argument in arguments[index:]).strip()
         elif index < len(arguments):
             values[parameter.name] = _converted(mappings, arguments[index], parameter.type)
+            if arguments[index].is_loose and values[parameter.name] == arguments[index].text:
+                loose.append(parameter.name)
         else:
             values[parameter.name] = parameter.default or ""
-    loose = [
-        parameter.name
-        for parameter, argument in zip(form.parameters, arguments, strict=False)
-        if argument.is_loose and values[parameter.name] == argument.text
-    ]
     return substitute(mappings.with_types(form.template), values, loose)
 
 
@@ -68,19 +66,17 @@ def substitute(template: str, values: Mapping[str, str], loose: Container[str] =
     slots, text = _slots(template)
     pieces: list[str] = []
     for before, name, room in slots:
-        value = values.get(name, f"${name}")
-        if name in loose and room is not _Room.ANY:
-            value = f"({value})"
-        elif room is _Room.AFTER_STAR and value.startswith("&") and is_primary(value[1:]):
+        value = values.get(name, "$" + name)
+        if room is _Room.AFTER_STAR and value[:1] == "&" and is_primary(value[1:]) and name not in loose:
             before, value = before[:-1], value[1:]
-        elif not (
-            room is _Room.ANY
-            or is_primary(value)
-            or (room is _Room.UNARY and _UNARY.fullmatch(_outline(value)))
-        ):
+        elif room is not _Room.ANY and (name in loose or not _fits(value, room)):
             value = f"({value})"
         pieces += (before, value)
     return "".join(pieces) + text
+
+
+def _fits(value: str, room: _Room) -> bool:
+    return is_primary(value) or (room is _Room.UNARY and bool(_UNARY.fullmatch(_outline(value))))
 
 
 @cache
@@ -105,7 +101,7 @@ def _slots(template: str) -> tuple[list[tuple[str, str, _Room]], str]:
 
 def is_primary(expression: str) -> bool:
     """Whether no operator could bind to a part of it."""
-    if expression.isalnum():
+    if expression.isidentifier() or expression.isdecimal():
         return True
     outline = _outline(expression)
     return bool(_PRIMARY.fullmatch(outline)) and not re.match(r"\0[\w\0]", outline)
@@ -129,6 +125,8 @@ def _outline(expression: str) -> str:
 
 def _converted(mappings: Mappings, argument: Argument, wanted: str) -> str:
     text = argument.text.strip(" \t")
+    if not wanted:
+        return text
     if wanted == "lane":
         return (
             text
@@ -139,7 +137,7 @@ def _converted(mappings: Mappings, argument: Argument, wanted: str) -> str:
         return cast("int", text) if argument.type in NARROW_INTEGERS else text
     if wanted == "predicate":
         return cast("int", text) if argument.type.endswith(("float", "double", "long")) else text
-    if not wanted or wanted == argument.type:
+    if wanted == argument.type:
         return text
     if text.isdecimal() and (text == "0" or text[0] != "0") and wanted in ("float", "double"):
         return text + (".0f" if wanted == "float" else ".0")

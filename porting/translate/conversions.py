@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from porting.translate.program import Program
 from porting.translate.reading.code import Range, is_name
+from porting.translate.reading.macros import BUILT_INS
 from porting.translate.reading.outline import Declaration, Kind
 from porting.translate.reading.types import INTEGERS, SYNONYMS
 
@@ -21,7 +22,7 @@ _LOWER, _UPPER = ("max", "fmax", "fmaxf"), ("min", "fmin", "fminf")
 _BOUNDED = frozenset(["__saturatef", "clamp", "sizeof"])
 _ENDS = frozenset([",", ";", ")", "]", "}"])
 _FLOAT_LITERAL = re.compile(r"\d*\.\d|\d+[.eE]")
-_MAX_DEPTH = 6
+_MAX_DEPTH, _MAX_TOKENS = 6, 200
 
 
 class _Conversion(NamedTuple):
@@ -61,25 +62,27 @@ class _Finder:
         self.words = _TARGET_WORDS.union(
             name for name, group in declared.items() if group[0].kind is Kind.ALIAS
         )
-        self.targets, self.inexact = set[str](), set[str]()
-        """The names that may be integers or halves, and those that may not be integers."""
+        self.targets, self.inexact = set[str](), {"float", "double"}
+        """The names that may be integers or halves, and the tokens that may bring in a float."""
+        tokens, calls = self.tokens, program.mappings.calls
         for name, group in declared.items():
-            written = {self.tokens[each.type[1] - 1] for each in group if each.type[1]}
+            written = {tokens[each.type[1] - 1] for each in group if each.type[1]}
             if not self.words.isdisjoint(written):
                 self.targets.add(name)
             if not _EXACT_WORDS.issuperset(written):
                 self.inexact.add(name)
-        self.inexact.update(filter(_FLOAT_LITERAL.match, self.code.where), ("float", "double"))
-        self.inexact.update(program.mappings.calls.keys() & self.code.where.keys())
+        words = self.code.where.keys()
+        self.inexact.update(filter(_FLOAT_LITERAL.match, words))
+        self.inexact.update(name for name in words & calls.keys() if calls[name][0].result in _FLOATS)
 
     def conversions(self) -> Iterator[_Conversion]:
         code, tokens, on_device = self.code, self.tokens, self.program.device_function
-        for index in code.uses(*self.words):
+        for index in code.uses(*self.words & code.where.keys()):
             if tokens[index + 1] in ("(", ")", ">") and on_device(index):
                 yield from self._cast(index)
         for index in code.uses("="):
             name = tokens[code.match.get(index - 1, index) - 1]
-            if (name in self.targets or name == "]") and self._may_be_inexact(index) and on_device(index):
+            if (name in self.targets or name == "]") and on_device(index) and self._may_be_inexact(index):
                 yield from self._assignment(index)
         for name in self.targets:
             for each in self.program.outline.declared[name]:
@@ -97,6 +100,8 @@ class _Finder:
         target, (start, end), _ = conversion
         if target not in _TARGETS or start >= end or self.tokens[start] == "{":
             return ""
+        if target not in _HALVES and self.inexact.isdisjoint(self.tokens[start:end]):
+            return ""
         source = self.program.types.of(start, end)
         if target in _HALVES:
             is_double = source.scalar == "double" and any(map(is_name, self.tokens[start:end]))
@@ -107,9 +112,13 @@ class _Finder:
         return "c2s::to_integer" if is_free else ""
 
     def _may_be_inexact(self, equals: int) -> bool:
-        following = self.tokens[equals + 1 : equals + 200]
-        value = following[: following.index(";")] if ";" in following else following
-        return "[" in value or not self.inexact.isdisjoint(value)
+        tokens, inexact, index, depth = self.tokens, self.inexact, equals + 1, 0
+        while (token := tokens[index]) not in (";", "{", "") and depth >= 0 and index < equals + _MAX_TOKENS:
+            if token in inexact and (tokens[index - 1] != "." or tokens[index - 2] not in BUILT_INS):
+                return True
+            depth += (token == "(") - (token == ")")
+            index += 1
+        return index == equals + _MAX_TOKENS
 
     def _value_after(self, index: int) -> Range:
         end = index + 1

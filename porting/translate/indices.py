@@ -28,7 +28,8 @@ def rewrite_indices(graph: Graph, sites: list[Site]) -> None:
         start = site.start
         if site.name not in BUILT_INS or start < done:
             continue
-        if graph.program.outline.owner[start] and not graph.node(start):
+        node = graph.node(start)
+        if not node and program.outline.owner[start]:
             program.refuse(start, site.name, "this is not in device code", "mark the function __device__")
             continue
         item, axis = graph.item_at(start), tokens[site.end + 1] if tokens[site.end] == "." else ""
@@ -36,7 +37,7 @@ def rewrite_indices(graph: Graph, sites: list[Site]) -> None:
             code.replace(start, site.end, _whole(site.name, item))
             continue
         query, done = _QUERIES[site.name], site.end + 2
-        if graph.node(start) not in graph.shaped:
+        if node not in graph.shaped:
             query, done = _global_query(program, start, axis) or (query, done)
         text = f"{item}.get_{query}({_DIMENSIONS[axis]})"
         # CUDA's indices are 32 bits wide and SYCL's are size_t, which shows wherever arithmetic wraps.

@@ -89,12 +89,12 @@ def _rewrite_call(uniformity: Uniformity, site: Site, opener: int) -> None:
     forms, spans = program.mappings.calls[site.name], code.arguments(opener)
     if _is_overloaded(program, site, len(spans)):
         return
-    typed = {position for form in forms for position, each in enumerate(form.parameters) if each.type}
+    typed, has_macros = program.mappings.typed_positions(site.name), bool(code.macros)
     arguments = [
         Argument(
             _argument_text(program, span),
             program.types.of(*span).scalar if position in typed else "",
-            bool(code.macros) and _is_loose(program, span),
+            has_macros and _is_loose(program, span),
         )
         for position, span in enumerate(spans)
     ]
@@ -129,13 +129,9 @@ def _is_loose(program: Program, span: Range) -> bool:
 
 
 def _argument_text(program: Program, span: Range) -> str:
-    gaps = program.code.gaps
-    return (
-        gaps[span[0]]
-        + program.code.render(*span)
-        + gaps[span[1]].rstrip(" \t\n")
-        + "\n" * ("//" in gaps[span[1]])
-    ).lstrip(" \t")
+    code, (start, end) = program.code, span
+    text, after = code.gaps[start] + code.render(start, end), code.gaps[end]
+    return (text + after.rstrip(" \t\n") + "\n" * ("//" in after) if after else text).lstrip(" \t")
 
 
 def _place(program: Program, site: Site, form: Call, text: str, end: int) -> None:

@@ -48,7 +48,8 @@ def find_sites(program: Program) -> list[Site]:
     wanted.update(
         word for namespace in namespaces.opened for word in words if f"{namespace}::{word}" in mappings
     )
-    wanted.update(word for word in words if is_name(word) and mappings.obstacle(word))
+    unknown = words - wanted - program.outline.declared.keys()
+    wanted.update(word for word in unknown if len(word) > 3 and mappings.obstacle(word))
     for index in code.uses(*sorted(wanted - _HANDLED_ELSEWHERE)):
         if code.output[index] and (site := _site(program, index)):
             sites.append(site)

@@ -29,8 +29,7 @@ from porting.translate.program import Program
 from porting.translate.ptx import refuse_ptx, rewrite_ptx
 from porting.translate.reading.code import Code
 from porting.translate.reading.macros import expand_macros
-from porting.translate.reading.source import HeaderReader, Source, load
-from porting.translate.settings import TranslateSettings
+from porting.translate.reading.source import Source
 from porting.translate.sites import find_members, find_sites
 from porting.translate.vectors import choose_vectors
 
@@ -38,17 +37,16 @@ _MAX_REWRITES = 3
 
 
 def run(
-    content: bytes,
+    source: Source,
     path: str,
     dialect: Dialect,
-    settings: TranslateSettings,
-    read_header: HeaderReader | None,
+    mappings: Mappings,
     keep_header: Callable[[str], bool] | None,
+    has_header: Callable[[str], bool] | None,
 ) -> Translation:
-    source = load(content, path, settings, read_header)
     try:
         with _collector_paused():
-            return assemble(_translated(source, settings.load_mappings(), dialect), keep_header)
+            return assemble(_translated(source, mappings, dialect), keep_header, has_header)
     except RecursionError:
         raise InputError(f"{path} nests its statements or macros too deeply to translate") from None
 

@@ -13,6 +13,8 @@ from porting.translate.sites import Site
 
 _HALVES = {"half": "sycl::half", "nv_bfloat16": "sycl::ext::oneapi::bfloat16"}
 _PAIRS = frozenset(["half2", "__half2", "nv_bfloat162", "__nv_bfloat162"])
+_ELEMENTS = ("char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float", "double", *_HALVES)
+_VECTORS = [element + size for element in _ELEMENTS for size in "24"]
 _COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _MAX_OVERLOADS = 16
 
@@ -21,9 +23,7 @@ def choose_vectors(program: Program, sites: list[Site]) -> None:
     mappings, code, tokens = program.mappings, program.code, program.tokens
     if not any(_mentions_vector(site.name) for site in sites):
         return
-    vectors = {
-        name for name, text in mappings.names.items() if VECTOR.fullmatch(name) and "c2s::plain" not in text
-    }
+    vectors = {name for name in _VECTORS if "c2s::plain" not in mappings.names.get(name, "c2s::plain")}
     members = [
         index
         for index in code.uses("x", "y", "z", "w")
@@ -40,9 +40,9 @@ def choose_vectors(program: Program, sites: list[Site]) -> None:
         for name in plain
         if mappings.names[name].startswith(("sycl::", "c2s::"))
     }
-    program.mappings = replace(
-        mappings, names={name: spelled.get(text, text) for name, text in mappings.names.items()}
-    )
+    if spelled:
+        renamed = {name: spelled[text] for name, text in mappings.names.items() if text in spelled}
+        program.mappings = replace(mappings, names=mappings.names | renamed)
 
 
 def _mentions_vector(name: str) -> bool:

@@ -55,3 +55,20 @@ def test_the_input_is_never_overwritten(agent, tmp_path):
     (tmp_path / "k.cu").write_text(KERNEL)
     result = agent("translate", "k.cu", "--output", "./k.cu")
     assert (result.returncode, (tmp_path / "k.cu").read_text()) == (2, KERNEL)
+
+
+def test_a_fragment_is_read_after_the_start_of_the_file_that_includes_it(agent, tmp_path):
+    (tmp_path / "main.cu").write_text('#define TILE 16\n#include "part.cu"\nint main() {}\n')
+    (tmp_path / "part.cu").write_text("__global__ void k(int* y) { *y = TILE; }\n")
+    done = agent("translate", "part.cu")
+    assert (done.returncode, "#define TILE 16" in done.stdout, "main()" in done.stdout) == (0, True, False)
+    assert "the start of main.cu is put first" in done.stderr
+
+
+def test_a_header_in_angle_brackets_must_exist(agent, tmp_path):
+    (tmp_path / "k.cu").write_text("#include <vector>\n#include <lib/api.h>\n")
+    assert "k.cu:2: declined lib/api.h: this header was not found" in agent("translate", "k.cu").stderr
+    (tmp_path / "third/lib").mkdir(parents=True)
+    (tmp_path / "third/lib/api.h").touch()
+    (tmp_path / "Makefile").write_text("THIRD := third\nFLAGS = -I$(THIRD)\n")
+    assert agent("translate", "k.cu").returncode == 0

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from enum import Enum, auto
+from enum import IntEnum, auto
 
 from porting.translate.device.callables import waiting_calls
+from porting.translate.mappings import Mappings
 from porting.translate.program import Program
 from porting.translate.reading.code import Macro
 from porting.translate.reading.macros import BUILT_INS
@@ -21,7 +22,7 @@ _PIPELINE_WAITS = frozenset(["consumer_wait", "producer_acquire"])
 _WHOLE_BLOCKS = ("", "cooperative_groups::thread_block", "cooperative_groups::thread_group", "cuda::barrier")
 
 
-class Need(Enum):
+class Need(IntEnum):
     ITEM = auto()
     WARP = auto()
     BARRIER = auto()
@@ -49,6 +50,7 @@ class Graph:
         self.barriers: dict[int, int] = {}
         """The name of each wait for the whole block, and the start of its expression if it is CUDA's own."""
         self._direct: dict[Need, set[str]] = defaultdict(set)
+        self._needs: dict[str, list[Need]] = {}
         self._link()
         self.takes_context = {
             name for name in self.references if name in self.code.macros or self._can_take(name)
@@ -198,29 +200,17 @@ class Graph:
 
     def _read_site(self, site: Site) -> None:
         mappings, name, index = self.program.mappings, site.name, site.start
-        if not self.node(index):
-            if name in ("threadIdx", "blockDim") and not self.program.outline.owner[index]:
-                self._direct[Need.ROW if self.code.tokens[index + 2] == "x" else Need.SHAPE].add(_UNSEEN)
+        node, direct = self.node(index), self._direct
+        if name in ("threadIdx", "blockDim") and (node or not self.program.outline.owner[index]):
+            is_x = self.code.tokens[index + 1 : index + 3] == [".", "x"]
+            direct[Need.ROW if is_x else Need.SHAPE].add(node or _UNSEEN)
+        if not node:
             return
-        if name in BUILT_INS:
-            self._note(index, Need.ITEM, *[Need.THREAD] * (name == "threadIdx"))
-            if name in ("threadIdx", "blockDim"):
-                self._note(
-                    index, Need.ROW if self.code.tokens[index + 1 : index + 3] == [".", "x"] else Need.SHAPE
-                )
-            return
-        text = " ".join([form.template for form in mappings.calls.get(name, ())]) + mappings.names.get(
-            name, ""
-        )
-        if re.search(r"\$(item|group|sub_group)\b", text):
-            self._note(index, Need.ITEM)
-        if _WARP_HELPERS.search(text):
-            self._note(index, Need.WARP, Need.THREAD)
-        if name.startswith(("atomic", "cub::")):
-            self._note(index, Need.THREAD)
-        if name.startswith("cooperative_groups::"):
-            self._note(index, Need.SHAPE, Need.THREAD)
-        if "$group" in text or (
+        if name not in self._needs:
+            self._needs[name] = _needs_of(mappings, name)
+        for need in self._needs[name]:
+            direct[need].add(node)
+        if Need.BARRIER in self._needs[name] or (
             name.endswith(("::sync", "::wait", "::wait_prior")) and self._takes_block(site)
         ):
             self._note_barrier(index, index)
@@ -259,6 +249,21 @@ class Graph:
             calls = [index for name in waiting for index in self.references.get(name, ())]
             for index in waiting_calls(self.program, [*self.barriers, *calls]):
                 self._note_barrier(index, 0)
+
+
+def _needs_of(mappings: Mappings, name: str) -> list[Need]:
+    if name in BUILT_INS:
+        return [Need.ITEM, *[Need.THREAD] * (name == "threadIdx")]
+    text = " ".join([form.template for form in mappings.calls.get(name, ())]) + mappings.names.get(name, "")
+    is_warp, is_group = bool(_WARP_HELPERS.search(text)), name.startswith("cooperative_groups::")
+    needs = {
+        Need.ITEM: "$item" in text or "$group" in text or "$sub_group" in text,
+        Need.WARP: is_warp,
+        Need.THREAD: is_warp or is_group or name.startswith(("atomic", "cub::")),
+        Need.SHAPE: is_group,
+        Need.BARRIER: "$group" in text,
+    }
+    return [need for need, has in needs.items() if has]
 
 
 def closure(start: Iterable[str], edges: Mapping[str, set[str]]) -> set[str]:

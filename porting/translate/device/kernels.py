@@ -104,7 +104,11 @@ class Kernel:
             return False
         if parameter.rank:
             parameter = replace(parameter, pointers=parameter.pointers + parameter.rank, rank=0)
-        is_simple = parameter.pointers or self.program.types.declared(parameter).name in ARITHMETIC
+        is_simple = (
+            parameter.pointers
+            or tokens[parameter.type[1] - 1] in ARITHMETIC
+            or self.program.types.declared(parameter).name in ARITHMETIC
+        )
         for index in self.code.within(name, self.function.body):
             may_change = is_written(self.program, index, parameter) or (
                 not is_simple and tokens[index + 1] in (".", "[")
@@ -186,7 +190,7 @@ class Kernel:
     def _lambda(self, opening: str, body: str) -> str:
         copied = self.copied if self.dialect is Dialect.LAMBDA else []
         captures = ["="]
-        if DEVICE_PASS in self.code.source.text:
+        if DEVICE_PASS in self.code.where:
             # The host's and the device's passes must capture the same things, whatever each of them uses.
             packs = {
                 self.tokens[each.index]

@@ -3,6 +3,7 @@
 import re
 from itertools import islice, pairwise
 
+from porting.translate import UNDECLARED
 from porting.translate.device.graph import Graph
 from porting.translate.device.statements import KEYWORDS, Statement
 from porting.translate.device.uniformity import Uniformity, is_full_mask
@@ -204,14 +205,24 @@ def _refuse_undefined(graph: Graph) -> None:
     """A name that is declared nowhere in sight may be CUDA's, or may need what only device code has."""
     program, code = graph.program, graph.code
     sees_all = not any(each.is_local or "/" in each.name for each in code.source.foreign)
-    for name, positions in code.where.items():
-        if not is_name(name) or name in graph.functions or name in code.macros or name in program.mappings:
+    for name in filter(
+        is_name, code.where.keys() - graph.functions.keys() - code.macros.keys() - _PLAIN_WORDS
+    ):
+        if name in program.mappings:
             continue
+        positions = code.where[name]
         declarations = program.outline.declared.get(name)
+        if declarations and declarations[0].kind is not Kind.FUNCTION:
+            continue
         if declarations and all(_is_device_prototype(program, each) for each in declarations):
             reason, route = "this device function is defined in another file", "include its definition"
-        elif not declarations and sees_all and not _is_known(program, name, positions):
-            reason = "this name has no mapping, and is not declared in the file or its headers"
+        elif (
+            not declarations
+            and sees_all
+            and any(map(program.device_function, positions))
+            and not _is_known(program, name, positions)
+        ):
+            reason = UNDECLARED
             route = "include its header, give it with --define, or add it under translate.mappings"
         else:
             continue
@@ -232,7 +243,6 @@ def _is_known(program: Program, name: str, positions: list[int]) -> bool:
     tokens, code = program.tokens, program.code
     if (
         name in program.namespaces.aliases
-        or name in _PLAIN_WORDS
         or name in _FORBIDDEN
         or name in code.source.defined
         or _STANDARD.fullmatch(name)

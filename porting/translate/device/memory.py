@@ -59,17 +59,15 @@ class Memory:
                 self.code.replace(start, end, f"\n{self.code.indentation(start)}".join(lines))
 
     def _find(self) -> None:
-        program, outline = self.program, self.program.outline
+        program = self.program
         covered: set[int] = set()
-        for group in outline.declared.values():
-            for each in group:
-                is_variable = each.kind is Kind.VARIABLE and each.statement[0] < each.statement[1]
-                head = self._head(each) if is_variable and self._is_qualified(each) else frozenset()
-                if "__shared__" in head:
-                    self.shared.append(each)
-                elif not head.isdisjoint(_SPACES) and head.isdisjoint(("constexpr", "__managed__")):
-                    self.globals.append(each)
-                covered.update(range(each.statement[0], each.index) if head else ())
+        for each in self._qualified_variables():
+            head = self._head(each)
+            if "__shared__" in head:
+                self.shared.append(each)
+            elif not head.isdisjoint(_SPACES) and head.isdisjoint(("constexpr", "__managed__")):
+                self.globals.append(each)
+            covered.update(range(each.statement[0], each.index))
         self.shared.sort(key=lambda each: each.index)
         self.globals.sort(key=lambda each: each.index)
         for index in set(self.code.uses("__shared__", "__constant__")) - covered:
@@ -96,9 +94,14 @@ class Memory:
             end, declaration.index
         )
 
-    def _is_qualified(self, declaration: Declaration) -> bool:
-        masked = self.program.outline.masked
-        return not masked.isdisjoint(range(declaration.statement[0], declaration.type[1] + 2))
+    def _qualified_variables(self) -> list[Declaration]:
+        masked, variable = self.program.outline.masked, Kind.VARIABLE
+        return [
+            each
+            for group in self.program.outline.declared.values()
+            for each in group
+            if each.kind is variable and not masked.isdisjoint(range(each.statement[0], each.type[1] + 2))
+        ]
 
     def _is_dynamic(self, declaration: Declaration) -> bool:
         return "extern" in self.tokens[declaration.statement[0] : declaration.index]

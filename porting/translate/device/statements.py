@@ -1,7 +1,6 @@
 """A function's statements, as ranges of tokens, and what they write."""
 
 from bisect import bisect_right
-from functools import cached_property
 from operator import attrgetter
 
 from tree_sitter import Node
@@ -51,6 +50,8 @@ class Statement:
 
     def __init__(self, program: Program, node: Node) -> None:
         self._program, self._node = program, node
+        self._inner: list[Node] | None = None
+        self._read: dict[int, Statement] = {}
         keyword, self.end = program.outline.span(node)
         self.kind, self.start = _KINDS.get(node.type, "other"), program.outline.with_qualifiers(keyword)
         self.head: Range = NOWHERE
@@ -60,26 +61,14 @@ class Statement:
         if self.kind in ("if", "loop", "switch"):
             self._read_head(keyword)
 
-    @cached_property
-    def nodes(self) -> list[Node]:
-        node = self._node
-        if self.kind in ("block", "labeled"):
-            label = node.child_by_field_name("value") or node.child_by_field_name("label")
-            inner = [child for child in children(node) if child != label]
-        elif self.head != NOWHERE:
-            otherwise = children(node.child_by_field_name("alternative"))
-            inner = [*filter(None, map(node.child_by_field_name, ("body", "consequence"))), *otherwise]
-        else:
-            return []
-        return [child for child in inner if child.end_byte > child.start_byte]
-
-    @cached_property
+    @property
     def children(self) -> list["Statement"]:
-        return [*map(self._child, range(len(self.nodes)))]
+        return [*map(self._child, range(len(self._nodes())))]
 
     def child_at(self, index: int) -> "Statement | None":
-        position = bisect_right(self.nodes, self._program.code.starts[index], key=_END_BYTE)
-        child = self._child(position) if position < len(self.nodes) else None
+        nodes = self._nodes()
+        position = bisect_right(nodes, self._program.code.starts[index], key=_END_BYTE)
+        child = self._child(position) if position < len(nodes) else None
         return child if child and child.start <= index else None
 
     def part_at(self, index: int) -> Range:
@@ -94,13 +83,23 @@ class Statement:
         own = {"loop": ("break", "continue"), "switch": ("break",)}.get(self.kind, ())
         return [jump for child in self.children for jump in child.jumps() if jump.kind not in own]
 
-    @cached_property
-    def _read(self) -> dict[int, "Statement"]:
-        return {}
+    def _nodes(self) -> list[Node]:
+        if self._inner is None:
+            node, inner = self._node, []
+            if self.kind in ("block", "labeled"):
+                inner = children(node)[node.type != "compound_statement" and self._has_label() :]
+            elif self.head != NOWHERE:
+                otherwise = children(node.child_by_field_name("alternative"))
+                inner = [*filter(None, map(node.child_by_field_name, ("body", "consequence"))), *otherwise]
+            self._inner = [child for child in inner if child.end_byte > child.start_byte]
+        return self._inner
+
+    def _has_label(self) -> bool:
+        return any(map(self._node.child_by_field_name, ("value", "label")))
 
     def _child(self, position: int) -> "Statement":
         if position not in self._read:
-            self._read[position] = Statement(self._program, self.nodes[position])
+            self._read[position] = Statement(self._program, self._nodes()[position])
         return self._read[position]
 
     def _read_head(self, keyword: int) -> None:

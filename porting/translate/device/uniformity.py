@@ -199,7 +199,8 @@ class Uniformity:
             is_x = self.tokens[slice(*declaration.value)] == ["threadIdx", ".", "x"]
             if is_x and self._picks_warp(index, index + 1) and not any(self._writes(declaration)):
                 return [PER_WARP], index + 1
-            return [(self._variable, declaration)], index + 1
+            value = self._latest_value(declaration, index)
+            return [(self._value, value) if value else (self._variable, declaration)], index + 1
         if name in graph.functions and name in graph.reaches[Need.BARRIER]:
             return [(self._result, name)], self.code.skip(self.code.call_opener(index) or index)
         if name in graph.reaches[Need.THREAD] and name in graph.references:
@@ -209,6 +210,25 @@ class Uniformity:
         return [VARYING] * (
             index in graph.barriers or (is_member and name.startswith(_OWN_MEMBERS))
         ), index + 1
+
+    def _latest_value(self, declaration: Declaration, use: int) -> Range | None:
+        """What a variable was given by a statement that every thread runs on its way to this use."""
+        code, tokens = self.code, self.tokens
+        earlier = code.within(tokens[use], (declaration.end, use))
+        write = next((i for i in reversed(earlier) if is_written(self.program, i, declaration)), None)
+        if not write or tokens[write + 1] != "=" or tokens[write - 1] not in (";", "{", "}"):
+            return None
+        path, function = self.statements.path(write), self.program.device_function(declaration.index)
+        if not function or not path[1:] or path[-2].kind != "block" or not path[-1].end <= use < path[-2].end:
+            return None
+        is_straight = (
+            all(each.kind != "loop" for each in self.statements.path(use)[len(path) - 1 :])
+            and all(self.statements.owner(index) is function for index in (use, *self._writes(declaration)))
+            and not (code.within("goto", function.body) or code.has_conditionals(function.body))
+        )
+        is_own = self.program.outline.find(write) is declaration and not declaration.is_reference
+        is_plain = is_straight and is_own and not self._has_alias(declaration)
+        return (write + 2, path[-1].end) if is_plain else None
 
     def _named_by_macro(self, use: tuple[str, int]) -> Iterator[_Cause]:
         name, index = use

@@ -204,7 +204,8 @@ struct device_facts {
   char name[256] = {};
   size_t totalGlobalMem, sharedMemPerBlock, sharedMemPerMultiprocessor;
   int multiProcessorCount, maxThreadsPerBlock, maxThreadsPerMultiProcessor, maxThreadsDim[3], clockRate, l2CacheSize;
-  int managedMemory, warpSize = 32, maxGridSize[3] = {std::numeric_limits<int>::max(), 65535, 65535};
+  int managedMemory, concurrentManagedAccess, pageableMemoryAccess, computeMode = 0;
+  int warpSize = 32, maxGridSize[3] = {std::numeric_limits<int>::max(), 65535, 65535};
   // SYCL has no compute capability. This one turns on every feature that the source tests for.
   int major = 9, minor = 0;
 
@@ -220,5 +221,7 @@ struct device_facts {
     clockRate = device.get_info<info::max_clock_frequency>() * 1000;
     l2CacheSize = device.get_info<info::global_mem_cache_size>();
     managedMemory = device.has(sycl::aspect::usm_shared_allocations);
+    concurrentManagedAccess = device.has(sycl::aspect::usm_atomic_shared_allocations);
+    pageableMemoryAccess = device.has(sycl::aspect::usm_system_allocations);
   }
 };

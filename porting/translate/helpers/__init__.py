@@ -58,14 +58,17 @@ class _Section(NamedTuple):
     names: tuple[str, ...]
     condition: str
     text: str
+    uses: frozenset[str]
+    library_names: frozenset[str]
 
 
 def support_for(code: str, existing: str = "") -> Support:
     """What the code needs above it, less the includes and helpers that `existing` has."""
-    texts = [section.text for section in _needed(code) if _signature(section.text) not in existing]
+    sections = [section for section in _needed(code) if _signature(section.text) not in existing]
+    texts = [section.text for section in sections]
     helpers = "namespace c2s {\n\n" + "\n\n".join(texts) + "\n\n}  // namespace c2s\n" if texts else ""
     includes, extensions = {"<sycl/sycl.hpp>", "<cassert>" * ("assert(" in helpers + code)}, set()
-    for name in set(_LIBRARY_NAME.findall(helpers + code)):
+    for name in set(_LIBRARY_NAME.findall(code)).union(*(each.library_names for each in sections)):
         if name.startswith("std::"):
             includes.add(_HEADER_OF.get(name.split("::")[1], ""))
         for mark, extension, header in _EXTENSIONS if name.startswith("sycl::") else ():
@@ -92,7 +95,7 @@ def _needed(code: str) -> list[_Section]:
         if not names.isdisjoint(section.names) and (
             not section.condition or re.search(section.condition, code)
         ):
-            names.update(_USE.findall(section.text))
+            names |= section.uses
             chosen.append(section)
     return chosen[::-1]
 
@@ -110,5 +113,6 @@ def _sections() -> tuple[_Section, ...]:
         for part in path.read_text(encoding="ascii").split("//: ")[1:]:
             heading, _, text = part.partition("\n")
             names, _, condition = heading.partition(" if ")
-            sections.append(_Section(tuple(names.split()), condition, text.strip()))
+            uses, library_names = (frozenset(each.findall(text)) for each in (_USE, _LIBRARY_NAME))
+            sections.append(_Section(tuple(names.split()), condition, text.strip(), uses, library_names))
     return tuple(sections)

@@ -50,6 +50,7 @@ class Mappings:
     ptx: dict[str, str] = field(default_factory=dict)
     declined: list[tuple[str, Obstacle]] = field(default_factory=list)
     _obstacles: re.Pattern[str] | None = None
+    _typed: dict[str, set[int]] = field(default_factory=dict)
 
     def __contains__(self, name: str) -> bool:
         return name in self.names or name in self.calls
@@ -70,6 +71,13 @@ class Mappings:
     def is_library(self, name: str) -> bool:
         """Whether plain C++ has this function too."""
         return name in self.calls and self.calls[name][0].section == "library"
+
+    def typed_positions(self, name: str) -> set[int]:
+        """The arguments of a function whose types decide its translation."""
+        if name not in self._typed:
+            parameters = (enumerate(form.parameters) for form in self.calls[name])
+            self._typed[name] = {at for listed in parameters for at, each in listed if each.type}
+        return self._typed[name]
 
     def with_types(self, template: str) -> str:
         """`@name` is what the CUDA type of that name becomes."""

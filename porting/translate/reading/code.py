@@ -6,7 +6,6 @@ from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate
-from operator import add
 from string import ascii_letters
 
 from porting.translate.reading.source import Origin, Source, origin_of
@@ -18,8 +17,8 @@ CODE, MACRO_BODY, DIRECTIVE = 0, 1, 2
 CLOSER = {"(": ")", "[": "]", "{": "}"}
 
 _GAP_AND_TOKEN = re.compile(
-    r"""((?:[ \t\n\f\v]++|\\\n|//(?:\\\n|[^\n])*+|/\*.*?(?:\*/|\Z))*+)
-    ([(){}\[\];,]|R"(?:\(.*?\)"|(?:\w{1,16})\(.*?\)\w{1,16}")|[A-Za-z_$\x80-\xff][\w$\x80-\xff]*+
+    r"""([ \t\n\f\v]*+(?:(?=[/\\])(?:[ \t\n\f\v]++|\\\n|//(?:[^\n\\]++|\\\n?)*+|/\*.*?(?:\*/|\Z))*+|))
+    ([(){}\[\];,]|R"(?:\(.*?\)"|(?:\w{1,16})\(.*?\)\w{1,16}")|[A-Za-z_$\x80-\xff][A-Za-z0-9_$\x80-\xff]*+
     |\.?\d(?:[eEpP][+-]|'(?=\w)|[\w.])*+|"(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n]){1,10}+'
     |<<<|>>>|<<=|>>=|\.\.\.|->|::|\+\+|--|<<|>>|&&|\|\||\#\#|[-+*/%&|^!=<>]=|.|\Z)""",
     re.ASCII | re.DOTALL | re.VERBOSE,
@@ -50,12 +49,13 @@ class Code:
         self.source = source
         # Splitting leaves an empty string before each gap and token. More at the end make looking ahead safe.
         pieces = [*_GAP_AND_TOKEN.split(source.text), *[""] * 11]
-        self.gaps: list[str] = pieces[1::3]
+        del pieces[::3]
+        self.gaps: list[str] = pieces[::2]
         """What comes before each token."""
-        self.tokens: list[str] = pieces[2::3]
+        self.tokens: list[str] = pieces[1::2]
         self.output = self.tokens.copy()
         self.size = self.tokens.index("")
-        self.starts = list(accumulate(map(len, pieces)))[1::3]
+        self.starts = list(accumulate(map(len, pieces)))[::2]
         where = defaultdict(list)
         for index, token in enumerate(self.tokens):
             where[token].append(index)
@@ -74,6 +74,8 @@ class Code:
     def uses(self, *names: str) -> list[int]:
         """Where the names occur in code and in the bodies of macros."""
         where, place = self.where, self.place
+        if where.keys().isdisjoint(names):
+            return []
         return [i for name in names if name in where for i in where[name] if place[i] != DIRECTIVE]
 
     def within(self, name: str, span: Range) -> list[int]:
@@ -161,13 +163,16 @@ class Code:
 
     def enclosing_opener(self, index: int) -> int | None:
         """The nearby parenthesis that is still open at this token."""
+        tokens = self.tokens
         for _ in range(_MAX_ANGLE_TOKENS):
             index -= 1
-            if index <= 0 or self.tokens[index] in (";", "{", "}"):
+            token = tokens[index]
+            if index <= 0 or token in {";", "{", "}"}:
                 break
-            if self.tokens[index] == "(":
+            if token == "(":
                 return index
-            index = min(self.match.get(index, index), index)
+            if token in {")", "]"}:
+                index = self.match.get(index, index)
         return None
 
     def operand_start(self, end: int) -> int:
@@ -189,11 +194,12 @@ class Code:
         return max(index, 0)
 
     def render(self, start: int, end: int) -> str:
+        end = min(end, len(self.output))
         if end <= start + 1:
             return self.output[start] if end > start else ""
-        return self.output[start] + "".join(
-            map(add, self.gaps[start + 1 : end], self.output[start + 1 : end])
-        )
+        pieces = [""] * (2 * (end - start) - 1)
+        pieces[::2], pieces[1::2] = self.output[start:end], self.gaps[start + 1 : end]
+        return "".join(pieces)
 
     def render_all(self) -> str:
         return self.gaps[0] + self.render(0, len(self.tokens))
@@ -226,8 +232,10 @@ class Code:
         self.append(span[1] - 1, after)
 
     def indentation(self, index: int) -> str:
-        first = next((i for i in range(index, max(index - 200, 0), -1) if "\n" in self.gaps[i]), 0)
-        line = self.gaps[first].rpartition("\n")[2]
+        gaps, limit = self.gaps, max(index - 200, 0)
+        while index > limit and "\n" not in gaps[index]:
+            index -= 1
+        line = gaps[index if index > limit else 0].rpartition("\n")[2]
         return line[: len(line) - len(line.lstrip(" \t"))]
 
     def unused(self, name: str) -> str:

@@ -56,14 +56,12 @@ class Function:
     qualifiers: frozenset[str]
     is_free: bool
     parameters: list[Declaration] = field(default_factory=list)
+    is_kernel: bool = field(init=False)
+    on_device: bool = field(init=False)
 
-    @property
-    def is_kernel(self) -> bool:
-        return "__global__" in self.qualifiers
-
-    @property
-    def on_device(self) -> bool:
-        return self.is_kernel or "__device__" in self.qualifiers
+    def __post_init__(self) -> None:
+        self.is_kernel = "__global__" in self.qualifiers
+        self.on_device = self.is_kernel or "__device__" in self.qualifiers
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -107,6 +105,7 @@ _ALWAYS_ENTERED |= {"lambda_declarator", "abstract_function_declarator"}
 _NAMERS = _STRUCTS | {"alias_declaration", "enumerator", "namespace_definition", "type_parameter_declaration"}
 _NAMERS |= {"optional_type_parameter_declaration", "variadic_type_parameter_declaration"}
 _NAMERS |= {"template_template_parameter_declaration"}
+_LEAVES = frozenset(["comment", "identifier", "number_literal", "primitive_type", "type_identifier"])
 _MAX_RIVALS = 64
 _DECORATIONS = frozenset(["*", "&", "&&", "const", "volatile", "(", "...", "static", "constexpr", "inline"])
 
@@ -132,12 +131,15 @@ class Outline:
         rivals = self.declared.get(name)
         if not rivals:
             return None
+        if len(rivals) == 1 and rivals[0].index <= index < rivals[0].scope[1] and not self.code.source.taken:
+            return rivals[0]
         if name not in self._by_scope:
             self._by_scope[name] = self._sorted(rivals)
         positions, local, wide = self._by_scope[name]
         inactive, at = self.code.inactive, bisect_right(positions, index)
-        for position in range(at - 1, max(at - _MAX_RIVALS, 0) - 1, -1):
-            each = local[position]
+        if at and index < (nearest := local[at - 1]).scope[1] and not inactive[nearest.index]:
+            return nearest
+        for each in reversed(local[max(at - _MAX_RIVALS, 0) : at]):
             if index < each.scope[1] and inactive[each.index] <= inactive[index]:
                 return each
         # A class's members are visible before their declaration too.
@@ -177,6 +179,8 @@ class Outline:
 
     def qualifiers_in(self, start: int, end: int) -> frozenset[str]:
         tokens = self.code.tokens[start:end]
+        if not self.qualifiers:
+            return frozenset(tokens)
         return frozenset(tokens).union(*(self.qualifiers[each] for each in self.qualifiers.keys() & tokens))
 
     def with_qualifiers(self, start: int) -> int:
@@ -194,6 +198,8 @@ class Outline:
         find = self.code.source.text.find
         for node in nodes:
             kind, scope, struct = node.type, outer_scope, outer_struct
+            if kind in _LEAVES:
+                continue
             if kind == "function_definition":
                 self._function(node, scope, struct)
                 continue
@@ -258,9 +264,9 @@ class Outline:
                 continue
             owner = self.owner[first]
             if (
-                kind is Kind.PARAMETER
-                and isinstance(owner, Function)
+                isinstance(owner, Function)
                 and owner.opener < first < owner.body[0]
+                and kind is Kind.PARAMETER
             ):
                 owner.parameters.append(declaration)
             elif not owner and tokens[declaration.index + 1] == "(" and kind in (Kind.VARIABLE, Kind.FIELD):
@@ -270,8 +276,10 @@ class Outline:
     def _read_declarator(self, declaration: Declaration, last: int) -> bool:
         code, tokens, index = self.code, self.code.tokens, declaration.start
         while index < last and (tokens[index] in _DECORATIONS or index in self.masked):
-            declaration.pointers += tokens[index] == "*" and index not in self.masked
-            declaration.is_reference |= tokens[index] in ("&", "&&")
+            if tokens[index] == "*":
+                declaration.pointers += index not in self.masked
+            elif tokens[index] in ("&", "&&"):
+                declaration.is_reference = True
             index += 1
         if tokens[index] == "[":
             for start, _ in code.arguments(index):
@@ -286,7 +294,7 @@ class Outline:
             declaration.rank += tokens[index] == "["
             index = code.skip(index)
         declaration.end = index
-        declaration.value = (min(index + (tokens[index] == "="), last), last)
+        declaration.value = (index + (tokens[index] == "=") if index < last else last, last)
         return True
 
     def _function(self, node: Node, scope: Range, struct: str) -> None:

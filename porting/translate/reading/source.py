@@ -14,16 +14,17 @@ from porting.translate.settings import TranslateSettings
 HeaderReader = Callable[[str], bytes | None]
 DEVICE_PASS = "__SYCL_DEVICE_ONLY__"
 
-_COMMENT = r"//(?:\\\n|[^\n])*+|/\*.*?(?:\*/|\Z)"
+_COMMENT = r"//(?:[^\n\\]++|\\\n?)*+|/\*.*?(?:\*/|\Z)"
 _STRING = r""""(?:\\.|[^"\\\n])*+"|'(?:\\.|[^'\\\n])'"""
 _DIRECTIVE = re.compile(
-    rf"""(?=[/"'\#R])(?:{_COMMENT}|R"(?P<fence>\w{{0,16}})\(.*?(?:\)(?P=fence)"|\Z)|{_STRING}
-    |\#[ \t]*+(?P<word>\w*)(?P<rest>(?:{_COMMENT}|{_STRING}|\\\n|[^\n])*+)\n?)""",
+    rf"""(?:[^/"'\#]++|(?<=R)"(?P<fence>\w{{0,16}})\(.*?(?:\)(?P=fence)"|\Z)|{_COMMENT}|{_STRING}|[^\#])*+
+    (?P<directive>\#[ \t]*+(?P<word>\w*)(?P<rest>(?:{_COMMENT}|{_STRING}|\\\n|[^\n])*+)\n?|\Z)""",
     re.DOTALL | re.VERBOSE,
 )
 _NOISE = re.compile(rf"{_COMMENT}|\\\n", re.DOTALL)
 _C_HEADER = re.compile(
     r"(std\w+|assert|ctype|errno|fcntl|float|getopt|inttypes|limits|math|memory|omp|string|time|unistd|sys/\w+)\.h"
+    r"|(complex|dirent|fenv|locale|pthread|signal|strings|wchar|\w*intrin|cpuid|arm_neon)\.h"
     r"|[a-z_]+"
 )
 _PASS_TESTS = {
@@ -89,7 +90,7 @@ def normalised(content: bytes, path: str) -> str:
     """Latin-1, so that one character is one byte, with plain newlines and no byte-order mark."""
     if b"\0" in content:
         raise InputError(f"{path} holds NUL bytes; save it as UTF-8 text")
-    return re.sub(r"\r\n?", "\n", content.removeprefix(b"\xef\xbb\xbf").decode("latin-1"))
+    return content.removeprefix(b"\xef\xbb\xbf").decode("latin-1").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def header_marks(path: str) -> tuple[str, str]:
@@ -97,8 +98,16 @@ def header_marks(path: str) -> tuple[str, str]:
     return f"// ---- begin {name} ----\n", f"// ---- end {name} ----\n"
 
 
-def load(content: bytes, path: str, settings: TranslateSettings, read_header: HeaderReader | None) -> Source:
+def load(
+    content: bytes,
+    path: str,
+    settings: TranslateSettings,
+    read_header: HeaderReader | None,
+    prelude: tuple[str, bytes] | None = None,
+) -> Source:
     loader = _Loader(path, settings, read_header)
+    if prelude:
+        loader.inline(*prelude, "", (1, None), depth=1)
     loader.read(content, posixpath.basename(path), None, 0)
     loader.source.text = "".join(loader.pieces)
     return loader.source
@@ -140,8 +149,8 @@ class _Loader:
         for found in _DIRECTIVE.finditer(text):
             if found["word"] is None:
                 continue
-            start = max(text.rfind("\n", done, found.start()) + 1, done)
-            if text[start : found.start()].strip():
+            start = max(text.rfind("\n", done, found.start("directive")) + 1, done)
+            if text[start : found.start("directive")].strip():
                 continue
             copy(text[done:start])
             line += text.count("\n", done, start)
@@ -179,7 +188,7 @@ class _Loader:
             self.changes += 1
             self._write(f"#include {replacement}\n" if replacement else "", origin)
         elif header and depth < _MAX_INCLUDE_DEPTH and self.stack[-1].taken:
-            self._inline(*header, written, origin, depth)
+            self.inline(*header, written, origin, depth)
         else:
             self._write(written, origin)
             if self.stack[-1].taken and not _C_HEADER.fullmatch(name):
@@ -192,7 +201,7 @@ class _Loader:
                 return path, content
         return None
 
-    def _inline(self, path: str, content: bytes, written: str, origin: _Line, depth: int) -> None:
+    def inline(self, path: str, content: bytes, written: str, origin: _Line, depth: int) -> None:
         if path in self.once:
             return
         if re.search(

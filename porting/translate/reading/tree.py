@@ -1,15 +1,19 @@
 """Parses the code, with what the grammar cannot read masked out and every offset kept."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 import tree_sitter_cuda
 from tree_sitter import Language, Parser, Tree
 
-from porting.translate.reading.code import CODE, Code, Macro, is_name
+from porting.translate.reading.code import CODE, Code, Macro, Range, is_name
 from porting.translate.reading.macros import ATTRIBUTES, QUALIFIERS
 
 _NUMBER_ARGUMENT = re.compile(rb"< *\d[\w, ]{0,40}(?=> *[A-Za-z_])")
+_NOT_ASSIGNING = ("template", "using", "operator", "namespace")
+_STRUCTURE = frozenset(["{", "}", "#", "for", "if", "switch"])
+_MAX_VALUE_TOKENS = 80
 _ASCII = bytes(range(128)) + b"_" * 128
 
 
@@ -43,11 +47,33 @@ def parse(code: Code, qualifiers: dict[str, frozenset[str]]) -> tuple[Tree, set[
             mask(use, end)
             masked.update(range(use, end))
     _respell_misread(code, text)
+    for start, end in _plain_values(code):
+        mask(start, end, b"0")
     for start, end in code.directives + code.hidden:
         mask(start, end)
     # The grammar takes `tile<32> warp = x;` for two comparisons, but not `tile<NN> warp = x;`.
     readable = _NUMBER_ARGUMENT.sub(lambda found: b"<" + b"N" * (len(found[0]) - 1), bytes(text))
     return Parser(_language()).parse(readable), masked
+
+
+def _plain_values(code: Code) -> Iterator[Range]:
+    """What follows `=` up to a semicolon, unless it has braces. The tree can do without it."""
+    tokens, done = code.tokens, 0
+    for index in sorted(code.uses("=", "+=", *_NOT_ASSIGNING)):
+        if index < done or code.place[index]:
+            continue
+        ahead = tokens[index + 1 : index + _MAX_VALUE_TOKENS]
+        value = ahead[: ahead.index(";")] if ";" in ahead else ahead
+        if tokens[index] in _NOT_ASSIGNING:
+            done = index + (value.index("{") if "{" in value else len(value))
+        elif (
+            value is not ahead
+            and value
+            and _STRUCTURE.isdisjoint(value)
+            and value.count("(") == value.count(")")
+        ):
+            done = index + 1 + len(value)
+            yield index + 1, done
 
 
 def _respell_misread(code: Code, text: bytearray) -> None:

@@ -46,6 +46,8 @@ _COMPARISONS = frozenset(["<", ">", "<=", ">=", "==", "!=", "&&", "||"])
 _OPERATORS = frozenset(["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"])
 _CASTS = frozenset(["static_cast", "reinterpret_cast", "const_cast"])
 _CONSTANTS = {"warpSize": "int", "true": "bool", "false": "bool"}
+_PLAIN = {name: Type(name) for name in ARITHMETIC}
+_DIM3 = Type("dim3")
 _MAX_DEPTH = 40
 
 
@@ -56,14 +58,15 @@ class Types:
         self._depth = 0
 
     def of(self, start: int, end: int) -> Type:
-        if (start, end) not in self._known:
+        span = start, end
+        if span not in self._known:
             if self._depth > _MAX_DEPTH:
                 return UNKNOWN
-            self._known[start, end] = UNKNOWN
+            self._known[span] = UNKNOWN
             self._depth += 1
-            self._known[start, end] = self._expression(start, end)
+            self._known[span] = self._expression(start, end)
             self._depth -= 1
-        return self._known[start, end]
+        return self._known[span]
 
     def operand_end(self, start: int) -> int:
         """The token after the unary expression that starts here."""
@@ -78,8 +81,8 @@ class Types:
     def named(self, start: int, end: int) -> Type:
         """The type that these tokens spell."""
         tokens = self.code.tokens
-        if end == start + 1 and tokens[start] in ARITHMETIC:
-            return Type(tokens[start])
+        if end == start + 1 and tokens[start] in _PLAIN:
+            return _PLAIN[tokens[start]]
         kept = [index for index in range(start, end) if tokens[index] not in _IGNORED]
         stars = tokens[start:end].count("*")
         if not kept:
@@ -115,7 +118,7 @@ class Types:
             return self.of(*declaration.value) if declaration.kind is Kind.VARIABLE else UNKNOWN
         base = Type(f"struct {start}") if tokens[end - 1] == "}" else self.named(start, end)
         depth = declaration.pointers + declaration.rank
-        return Type(base.name, base.depth + depth) if base.name or depth else UNKNOWN
+        return Type(base.name, base.depth + depth) if depth else base if base.name else UNKNOWN
 
     def _only_macro(self, index: int) -> tuple[int, int] | None:
         group = self.code.macros.get(self.code.tokens[index], ())
@@ -123,6 +126,8 @@ class Types:
 
     def _expression(self, start: int, end: int) -> Type:
         tokens = self.code.tokens
+        if end == start + 1:
+            return self._primary(start)[0]
         operands, operators = [], []
         while start < end:
             found, start = self._unary(start, end)
@@ -199,16 +204,17 @@ class Types:
         if not is_name(token):
             return _literal(token), code.skip(start)
         if token in BUILT_INS:
-            return Type("dim3"), start + 1
-        name, after = self.namespaces.qualified(start)
-        opener = code.after_angles(after)
-        if code.tokens[opener] in ("(", "{"):
-            cast = self.named(after + 1, opener - 1) if token in _CASTS else None
-            return cast or self._call(name, start, opener), code.skip(opener)
-        owner = self.outline.owner[start]
-        if code.place[start] and token in (getattr(owner, "parameters", None) or ()):
+            return _DIM3, start + 1
+        after = start + 1
+        if code.tokens[after] in ("::", "<", "(", "{"):
+            name, after = self.namespaces.qualified(start)
+            opener = code.after_angles(after)
+            if code.tokens[opener] in ("(", "{"):
+                cast = self.named(after + 1, opener - 1) if token in _CASTS else None
+                return cast or self._call(name, start, opener), code.skip(opener)
+        if code.place[start] and token in (getattr(self.outline.owner[start], "parameters", None) or ()):
             return UNKNOWN, after
-        if macro := self._only_macro(start):
+        if token in code.macros and (macro := self._only_macro(start)):
             is_closed = macro[1] in (macro[0] + 1, code.skip(macro[0]))
             return self.of(*macro) if is_closed else UNKNOWN, after
         declaration = self.outline.find(start) if after == start + 1 and not code.place[start] else None
@@ -255,7 +261,7 @@ class Types:
     def _member(self, owner: Type, index: int) -> Type:
         name = self.code.tokens[index]
         if owner.name == "dim3":
-            return Type("unsigned")
+            return _PLAIN["unsigned"]
         if name in ("x", "y", "z", "w") and not owner.name.startswith("struct"):
             vector = VECTOR.fullmatch(owner.name)
             element = {"uint": "unsigned"}.get(vector[1], vector[1]) if vector else ""

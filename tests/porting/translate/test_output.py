@@ -170,6 +170,10 @@ def test_device_code(cuda, sycl):
         ("int m = 0; if (threadIdx.x & 1) m = 1; if (m) { @ }", False),
         ("int m = 0; int* p = &m; *p = threadIdx.x; if (m) { @ }", False),
         ("threadIdx.x < 9 ? a : @", False),
+        ("int m = threadIdx.x; m = n; if (m) { @ }", True),
+        ("int m = threadIdx.x; if (a) { m = n; } if (m) { @ }", False),
+        ("int m; m = n; while (a) { if (m) { @ } m = threadIdx.x; }", False),
+        ("int m = 0; auto set = [&] { m = 1; }; if (threadIdx.x) set(); if (m) { @ }", False),
     ],
 )
 def test_a_sub_group_algorithm_is_used_only_where_every_lane_arrives(context, is_plain):
