@@ -13,7 +13,7 @@ from porting.threeway.matching.sequence import align, encode, equal_pairs, gaps,
 from porting.threeway.matching.spelling import stem
 from porting.threeway.matching.steps import Step, renames, weight
 from porting.threeway.reading.allocations import allocated_name
-from porting.threeway.reading.atoms import Atom, Atoms, Kind, call_at, names
+from porting.threeway.reading.atoms import Atom, Atoms, Kind, call_at, keys, names
 from porting.threeway.reading.declarations import declared_names
 from porting.threeway.reading.expressions import Key
 from porting.threeway.reading.model import Form, Piece, Role, Routine, parameter_name
@@ -65,6 +65,7 @@ class Counterpart:
             if step.before and step.twin and step.before.head == step.twin.head == "switch":
                 self._align_sections(step.before, step.twin)
         self._rescue()
+        self._follow_initialisers()
 
     def key(self, atom: Atom) -> str:
         """A CUDA atom's key in the twin's vocabulary."""
@@ -379,6 +380,20 @@ class Counterpart:
                 step.twin, step.is_displaced = found[0], True
                 del codes[found[0]]
         self._pair_closers()
+
+    def _follow_initialisers(self) -> None:
+        """The twin's `float x = 1;` stands for the assignment of CUDA's `float x; x = 1;`."""
+        for step in (s for s in self.steps if s.twin and not s.is_changed and len(s.latest.variables) == 1):
+            assert step.twin
+            ours, theirs = step.latest.variables[0], step.twin.variables
+            if ours.value or len(theirs) != 1 or not theirs[0].value or theirs[0].is_constructed:
+                continue
+            users = (s for s in self.steps[step.index + 1 :] if ours.name.key in s.latest.names)
+            user = next(users, step)
+            is_assignment = keys(user.versions[0].words[:2]) == [ours.name.key, "="]
+            is_beside = user.before and user.after and user.after.parent is step.latest.parent
+            if is_assignment and is_beside and not user.twin:
+                user.twin, step.twin = step.twin, None
 
     def _is_same_piece(self, piece: Piece, twin: Piece, code: str, twin_code: str) -> bool:
         if piece.routine or piece.launch:

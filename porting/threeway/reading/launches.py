@@ -16,6 +16,7 @@ from porting.threeway.reading.atoms import (
     top_level,
 )
 from porting.threeway.reading.model import Form, Launch, Piece, Role, Routine, Source
+from porting.threeway.reading.neutral import ATOMICS
 
 
 def cuda_launch(atoms: Atoms, kernels: set[str]) -> Launch | None:
@@ -96,7 +97,7 @@ def _only_call(kernel: Routine) -> Call | None:
         for piece in kernel.pieces
         if "UNUSED" not in piece.head and keys(piece.words[:2]) != ["(", "void"]
     ]
-    if len(pieces) != 1 or pieces[0].head.startswith("atomic"):
+    if len(pieces) != 1 or pieces[0].head in (*ATOMICS, "atomicCAS"):
         return None
     words = pieces[0].words
     call = call_at(words, 0)

@@ -8,6 +8,7 @@ from porting.threeway.reading.model import Piece, Role
 from porting.threeway.reading.platforms import is_cuda_only
 from porting.threeway.writing import absence, assumptions, formatting, resizing, switches
 from porting.threeway.writing.edits import ConflictError, CudaOnlyError, Edit
+from porting.threeway.writing.extractions import extraction_edits
 from porting.threeway.writing.geometry import geometry_edits
 from porting.threeway.writing.insertions import Insertions
 from porting.threeway.writing.launching import is_same_kernel, launch_edits
@@ -118,7 +119,12 @@ class BodyPort:
             if is_same_kernel(target.world, before, after):
                 return launch_edits(target, before, after, twin)
             return self._replaced_launch(step, twin)
-        return changed_statement(target, self._around, step)
+        try:
+            return changed_statement(target, self._around, step)
+        except ConflictError:
+            if (edits := extraction_edits(target, self._around, step)) is None:
+                raise
+            return edits
 
     def _geometry(self, step: Step) -> list[Edit]:
         later = [s for s in self._pair.steps[step.index :] if s.before and s.after and s.before.launch]

@@ -9,8 +9,9 @@ from porting.threeway.reading.functors import functor_of
 from porting.threeway.reading.model import Form, Piece, Routine
 from porting.threeway.writing.constants import is_warp_size, resolve
 from porting.threeway.writing.edits import ConflictError, CudaOnlyError, Edit, insertion
-from porting.threeway.writing.layout import Indenter, comment_above, line_end, removal
-from porting.threeway.writing.new_code import piece_text, run_text
+from porting.threeway.writing.include_lines import include_edits
+from porting.threeway.writing.layout import comment_above, removal
+from porting.threeway.writing.new_code import run_text
 from porting.threeway.writing.sub_groups import pinned_size
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Target
@@ -21,8 +22,8 @@ def insertion_edits(target: Target, around: Surroundings, steps: Sequence[Step])
     world, piece = target.world, steps[0].latest
     if piece.head == "using" and _is_relocation(world, piece):
         raise CudaOnlyError("upstream moved this definition, and the twin does not use it")
-    if piece.head == "#include" and len(steps) == 1 and (edit := _include(target, around, steps[0])):
-        return [edit]
+    if piece.head == "#include" and len(steps) == 1:
+        return include_edits(target, around, steps[0])
     if len(steps) > 1 or not piece.declares or target.routine.form is not Form.FILE:
         return None
     name = piece.declares[0]
@@ -51,26 +52,6 @@ def insertion_edits(target: Target, around: Surroundings, steps: Sequence[Step])
 def _is_relocation(world: World, piece: Piece) -> bool:
     name = piece.words[-2].key
     return not piece.declares and name in world.before.top.locals and not world.twin_name(name)
-
-
-def _include(target: Target, around: Surroundings, step: Step) -> Edit | None:
-    """A new include joins a neighbouring one of the twin's, with none of upstream's blank lines."""
-    assert target.twin
-    pieces, source = target.twin.pieces, target.source
-    place = around.place([step], set())
-    if (
-        comment_above(target.routine, step.latest).text
-        or line_end(target.routine.source, step.latest.end) is None
-    ):
-        return None
-    text = piece_text(target, step.latest, Indenter("", ""))
-    if text and place >= 0 and pieces[place].head == "#include" and pieces[place] in around.kept:
-        end = line_end(source, pieces[place].end) or pieces[place].end
-        return insertion(source, end, f"\n{text}", (place, step.index))
-    following = pieces[place + 1 : place + 2] if place >= 0 and pieces[place] in around.kept else []
-    if text and following and following[0].head == "#include" and following[0] in around.kept:
-        return insertion(source, following[0].start, f"{text}\n", (place, step.index))
-    return None
 
 
 def _before(target: Target, piece: Piece, user: Routine, order: int) -> list[Edit]:

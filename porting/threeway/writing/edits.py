@@ -55,7 +55,7 @@ def edited(source: Source, edits: Iterable[Edit], start: int = 0, end: int | Non
     chosen = firm + [e for e in within if e.is_cosmetic and not any(e.overlaps(other) for other in firm)]
     parts, at = [], start
     for edit in ordered(chosen):
-        if edit.start >= at:
+        if edit.start >= at or (edit.end > at and not edit.text):  # Two removals may share a line break.
             parts += [
                 source.text[at : edit.start],
                 edit.text.replace("\r\n", "\n").replace("\n", source.newline),

@@ -50,7 +50,7 @@ def geometry_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> 
         raise ConflictError("the block has a new shape, and the twin has a work-group size of its own")
     edits = [edit for at in range(rank) for edit in sizer.axis(at, *axes[at], keeps_own=keeps_own)]
     if all(edit.is_idle for edit in edits) or (_can_edit_holders(target, after, twin, theirs, edits)):
-        return edits
+        return [_at_definition(target.twin, edit) for edit in edits]
     if keeps_own or len(twin.launch.sizes) != 2:
         raise ConflictError(
             "the twin's range is shared with another launch, or is made before what it now depends on"
@@ -59,6 +59,14 @@ def geometry_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> 
     return [
         replacement(target.source, words, text) for words, text in zip(twin.launch.sizes, fresh, strict=True)
     ]
+
+
+def _at_definition(twin: Routine, edit: Edit) -> Edit:
+    """A new number for the one use of a variable becomes that variable's value."""
+    name = twin.source.text[edit.start : edit.end]
+    value = twin.constant(name) if name in twin.locals and edit.text.isdecimal() else None
+    is_single = keys(twin.atoms).count(name) == 2
+    return replacement(twin.source, value, edit.text) if value and is_single else edit
 
 
 def _in_cuda_order(target: Target, launch: Piece, sizes: Geometry | None) -> Geometry | None:

@@ -18,6 +18,7 @@ from porting.threeway.writing.naming import (
 from porting.threeway.writing.opposites import Opposites
 from porting.threeway.writing.presence import settle
 from porting.threeway.writing.signatures import rebinding_edits
+from porting.threeway.writing.successors import successor_edits
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Target
 from porting.threeway.writing.vector_copies import claim_vector_copies
@@ -28,6 +29,7 @@ class Plan:
         assert target.pair
         self._target, self._pair, self._source = target, target.pair, target.source
         self.renames = rename_edits(target) + copy_edits(target) + rebinding_edits(target)
+        self.renames += successor_edits(target)
         self.opposites = Opposites(target)
         assumptions.follow_block_size(target)
         self.present = settle(target) | self._ends_in_place()

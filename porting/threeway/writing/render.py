@@ -63,7 +63,11 @@ class Renderer:
 
     def _wants_spaces(self, words: Atoms, at: int) -> bool:
         word = words[at]
-        if word.key not in ("*", "/", "%", "+", "-") or word.space or not is_binary(words, at):
+        if word.key not in ("*", "/", "%", "+", "-") or word.space:
+            return False
+        if at == 0 and word in self._line:
+            words, at = self._line, self._line.index(word)
+        if not is_binary(words, at):
             return False
         is_pointer = key_at(words, at + 1) in (")", ">", "__restrict__", "*") or any(
             word in v.type for v in self.piece.variables
@@ -130,10 +134,10 @@ class Renderer:
             raise ConflictError("a new device lambda needs a functor of its own")
         if word.key in (*_DEVICE_STORAGE, "asm", "<<<"):
             raise ConflictError(f"`{word.text}` cannot be carried over here")
-        if word.key in ("__restrict__", "inline"):
-            example = next(iter(self.target.idioms.examples(word.key)), None)
-            return example.text if example and word.key != "inline" else word.key
-        return word.text
+        if word.key == "__restrict__":
+            # Of the two spellings, this is the one that every host compiler takes.
+            return next((example.text for example in self.target.idioms.examples(word.key)), "__restrict")
+        return word.key if word.key == "inline" else word.text
 
     def _literal(self, word: Atom) -> str:
         target = self.target

@@ -118,9 +118,23 @@ def _merged(target: Target, before: Piece, after: Piece, twin: Piece) -> list[Ed
     try:
         return Merger(target, after, twin).merge(*words)
     except ConflictError:
+        if _is_rename_only(target, before, after):
+            return []
+        if _is_other_variable(target, before, after):
+            return [Edit(target.source, twin.start, twin.end, Merger(target, after, twin).text(after.words))]
         if _is_own_limit(target, before, after, twin):
             raise CudaOnlyError(f"the twin keeps its own limit, {absence.quoted(twin)}") from None
         raise
+
+
+def _is_other_variable(target: Target, before: Piece, after: Piece) -> bool:
+    """A variable that upstream drops merely looks like the new one that is declared in its place."""
+    old, new = target.revision.versions
+    return (
+        len(before.variables) == len(after.variables) == 1
+        and before.declares[0] not in new.names | set(target.pair.renames if target.pair else ())
+        and after.declares[0] not in old.names
+    )
 
 
 def _is_own_limit(target: Target, before: Piece, after: Piece, twin: Piece) -> bool:

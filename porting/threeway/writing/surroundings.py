@@ -8,7 +8,7 @@ from porting.threeway.matching.parameters import is_queue
 from porting.threeway.matching.steps import Step
 from porting.threeway.reading.atoms import Kind
 from porting.threeway.reading.launches import command_group_of
-from porting.threeway.reading.model import Piece, Role, assigned_names
+from porting.threeway.reading.model import Piece, Role, Routine, assigned_names
 from porting.threeway.reading.platforms import is_cuda_only
 from porting.threeway.reading.ranges import is_range
 from porting.threeway.writing.edits import ConflictError
@@ -44,13 +44,28 @@ def is_substantive(piece: Piece) -> bool:
     )
 
 
-def _is_set_up(pieces: Sequence[Piece]) -> bool:
-    """Whether these only make the queue and ranges that CUDA has no need of. New code goes after them."""
+def _is_set_up(pieces: Sequence[Piece], following: Step, twin: Routine) -> bool:
+    """Whether these only make what the twin's next launch needs and CUDA's does not: a queue, or ranges."""
     made = [v for piece in pieces for v in piece.variables]
-    is_made = any(is_range(v) or is_queue([*v.type, v.name]) for v in made)
+    launches = (p for p in twin.launches if following.twin in (p, *p.ancestors))
+    needed = {name for launch in launches for name in launch.names}
+    is_made = any(is_range(v) or is_queue([*v.type, v.name]) or v.name.key in needed for v in made)
     return is_made and not any(
-        is_substantive(piece) or piece.role in (Role.OPEN, Role.CLOSE) or piece.head.startswith("cuda")
+        (is_substantive(piece) and not needed & set(piece.declares))
+        or piece.role in (Role.OPEN, Role.CLOSE)
+        or piece.head.startswith("cuda")
         for piece in pieces
+    )
+
+
+def _belongs_before(run: Sequence[Step], own: Sequence[Piece], following: Step | None) -> bool:
+    """New variables do not part a statement from the variables that the twin has split off from it."""
+    user = following.twin if following else None
+    return (
+        user is not None
+        and user.role is Role.STATEMENT
+        and all(step.latest.variables for step in run)
+        and all(piece.variables and set(piece.declares) <= user.names for piece in own)
     )
 
 
@@ -125,9 +140,10 @@ class Surroundings:
         early, late = gap.start - 1, gap.stop - 1
         while late > early and self._pieces[late] in self._makers:
             late -= 1
+        previous, following = self.anchors(run[0], run[-1])
+        early = self._after_own_wait(previous, early, late)
         if early == late:
             return early
-        previous, following = self.anchors(run[0], run[-1])
         steps = self._pair.steps
         lost_before = [
             s.before
@@ -154,9 +170,18 @@ class Surroundings:
             for lost in (lost_before, lost_after)
         ]
         is_late = weights[0] > weights[1] if weights[0] != weights[1] else self._leans_forward(run, following)
-        if is_late or (following and self._may_follow_set_up(run) and _is_set_up(own)):
+        is_set_up = following and self._may_follow_set_up(run) and _is_set_up(own, following, self._pair.twin)
+        if (is_late and not _belongs_before(run, own, following)) or is_set_up:
             return late
         return self._statement_end(needed, late) if needed > early else early
+
+    def _after_own_wait(self, previous: Step | None, early: int, late: int) -> int:
+        """CUDA's copy blocks. The twin's may end only at a wait of its own, which new code must follow."""
+        is_copy = previous and previous.after and previous.twin and previous.twin.head == "cudaMemcpy"
+        for piece in self._pieces[early + 1 : late + 1] if is_copy else ():
+            if piece.head != "cudaMemcpy":
+                return piece.index if piece.head == "cudaDeviceSynchronize" else early
+        return early
 
     def _may_follow_set_up(self, run: Sequence[Step]) -> bool:
         """Not if a launch is sized from what it declares."""
