@@ -7,13 +7,14 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Protocol
 
+from porting.threeway.matching.hoists import offset_base
 from porting.threeway.matching.parameters import is_item
 from porting.threeway.matching.revisions import Revision
 from porting.threeway.matching.sequence import align, encode, equal_pairs, gaps, similarity
 from porting.threeway.matching.spelling import stem
 from porting.threeway.matching.steps import Step, renames, weight
 from porting.threeway.reading.allocations import allocated_name
-from porting.threeway.reading.atoms import Atom, Atoms, Kind, call_at, keys, names
+from porting.threeway.reading.atoms import Atom, Atoms, Kind, call_at, closer, key_at, keys, names
 from porting.threeway.reading.declarations import declared_names
 from porting.threeway.reading.expressions import Key
 from porting.threeway.reading.model import Form, Piece, Role, Routine, parameter_name
@@ -244,10 +245,11 @@ class Counterpart:
         context |= {
             name for launch in self.twin.children for name in launch.parameter_names if self.twin.launches
         }
+        pointers = self._own_pointers()
         for ours, theirs in self._aligned_words():
             # A name that is new upstream can be learnt only from its declaration.
             declared = set(zip(declared_names(ours), declared_names(theirs), strict=False))
-            for a, b in self._paired_atoms(ours, theirs):
+            for a, b in self._paired_atoms(ours, self._without_own_pointers(theirs, pointers)):
                 if (
                     a.kind is b.kind
                     and a.kind in _NAMED
@@ -258,7 +260,8 @@ class Counterpart:
                 elif a.kind is b.kind is Kind.QUERY and a.key[:-1] == b.key[:-1]:
                     axes[a.key[-1], b.key[-1]] += 1
         learnt = self._elect(votes)
-        kept = {a: b for a, b in self.names.items() if a in bound or b not in learnt.values()}
+        taken = {*learnt.values(), *pointers}
+        kept = {a: b for a, b in self.names.items() if a in bound or b not in taken}
         self.names = (
             kept
             | learnt
@@ -270,6 +273,32 @@ class Counterpart:
         )
         if not self.revision.is_changed or not self._swaps_axes():
             self.axes = _permutation(axes)
+
+    def _own_pointers(self) -> dict[str, Atom]:
+        """The twin's pointers into an array that CUDA indexes from its start, each with that array."""
+        before = self.revision.versions[0]
+        mirrored = {
+            name
+            for step in self.steps
+            if step.twin and any(p.declares or p.head in before.reassigned for p in step.versions)
+            for name in step.twin.declares
+        }
+        advanced = {stem(name) for name in before.reassigned & set(before.parameter_names)}
+        bases = {name: offset_base(self.twin, name) for name in self.twin.locals - mirrored}
+        return {name: base for name, base in bases.items() if base and stem(base.key) not in advanced}
+
+    def _without_own_pointers(self, words: Atoms, pointers: dict[str, Atom]) -> Atoms:
+        """`row[j]` tells which array is meant, and nothing of CUDA's subscript."""
+        kept, at = [], 0
+        while at < len(words):
+            word, at = words[at], at + 1
+            if word.key in pointers and key_at(words, at) == "[":
+                end = closer(words, at)
+                kept += [pointers[word.key], words[at], *words[end : end + 1]]
+                at = end + 1
+            else:
+                kept.append(pointers.get(word.key, word))
+        return kept
 
     def _swaps_axes(self) -> bool:
         """Then the twin's axes cannot be told from a twin that already has the change."""

@@ -16,6 +16,8 @@ class Kind(Enum):
     DIRECTIVE = auto()
     LAMBDA = auto()
     """Device code inside a statement, which is ported as a routine of its own."""
+    FOLDED = auto()
+    """An operand that CUDA and the twin write in different ways. Its text is the twin's."""
 
 
 @dataclass(slots=True, eq=False)

@@ -36,8 +36,8 @@ _LEVELS = [
     "* / %",
 ]
 PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
-_COMMUTATIVE = frozenset(["||", "&&", "|", "^", "&", "==", "!=", "+", "*"])
-_MIRRORED = {">": "<", ">=": "<="}
+COMMUTATIVE = frozenset(["||", "&&", "|", "^", "&", "==", "!=", "+", "*"])
+MIRRORED = {">": "<", ">=": "<="}
 OPPOSITE = {"<": ">=", ">": "<=", "<=": ">", ">=": "<", "==": "!=", "!=": "==", "&&": "||", "||": "&&"}
 _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "+": operator.add,
@@ -48,7 +48,7 @@ _ARITHMETIC: dict[str, Callable[[int, int], int]] = {
     "<<": lambda value, bits: value << min(bits, 64),
     ">>": operator.rshift,
 }
-_CEILING_DIVISION = re.compile(r"ceil_?div|div_?(?:up|ceil)", re.IGNORECASE)
+CEILING_DIVISION = re.compile(r"ceil_?div|div_?(?:up|ceil)", re.IGNORECASE)
 
 Key = Callable[[Atom], str]
 
@@ -123,9 +123,9 @@ def canonical(words: Atoms, key: Key, negated: bool = False) -> str:
         return "!" + canonical(words, key)
     operands = [canonical(operand, key, negated and is_logical) for operand in parts.operands]
     symbols = [OPPOSITE[symbol] for symbol in symbols] if negated else symbols
-    if len(symbols) == 1 and symbols[0] in _MIRRORED:
-        operands, symbols = operands[::-1], [_MIRRORED[symbols[0]]]
-    if len(set(symbols)) == 1 and symbols[0] in _COMMUTATIVE:
+    if len(symbols) == 1 and symbols[0] in MIRRORED:
+        operands, symbols = operands[::-1], [MIRRORED[symbols[0]]]
+    if len(set(symbols)) == 1 and symbols[0] in COMMUTATIVE:
         operands.sort()
     return "(" + "".join(map("".join, zip(operands, [*symbols, ""], strict=True))) + ")"
 
@@ -203,7 +203,7 @@ def _operand_value(words: Atoms, value_of: Callable[[Atoms], int | None]) -> int
         a, b = (evaluate(argument, value_of) for argument in call.arguments)
         if a is not None and b and call.name.key in ("min", "max"):
             return min(a, b) if call.name.key == "min" else max(a, b)
-        if a is not None and b and _CEILING_DIVISION.fullmatch(call.name.key):
+        if a is not None and b and CEILING_DIVISION.fullmatch(call.name.key):
             return -(-a // b)
     return value_of(words)
 

@@ -11,8 +11,9 @@ from porting.threeway.reading.ranges import ONE, Extent, Geometry, geometry, is_
 from porting.threeway.reading.work_items import AXES
 from porting.threeway.writing.constants import has_two_sizes, resolve
 from porting.threeway.writing.edits import ConflictError, Edit, replacement
-from porting.threeway.writing.merge import Merger, same
+from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.render import Renderer
+from porting.threeway.writing.sameness import same
 from porting.threeway.writing.target import Target
 
 _ROUND = 15 << 12

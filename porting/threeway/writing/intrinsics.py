@@ -166,10 +166,10 @@ def _shuffle(use: BuiltinCall) -> str:
 
 def atomic_base(call: Call) -> str:
     """The array or variable that an atomic works on."""
-    return next(
-        (word.key for words in call.arguments[:1] for word in without_cast(words) if word.kind is Kind.NAME),
-        "",
-    )
+    words = list(without_cast(call.arguments[0])) if call.arguments else []
+    while folded := next((word for word in words if word.kind is Kind.FOLDED), None):
+        words[words.index(folded) : words.index(folded) + 1] = folded.parts
+    return next((word.key for word in words if word.kind is Kind.NAME), "")
 
 
 def _atomic(use: BuiltinCall) -> str:

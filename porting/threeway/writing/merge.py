@@ -2,7 +2,6 @@
 
 import re
 
-from porting.threeway.matching.parameters import is_queue
 from porting.threeway.matching.sequence import gaps
 from porting.threeway.reading.atoms import (
     Atom,
@@ -21,7 +20,6 @@ from porting.threeway.reading.declarations import Variable, variables
 from porting.threeway.reading.expressions import (
     OPPOSITE,
     PRECEDENCE,
-    canonical,
     chain,
     is_opposite,
     without_cast,
@@ -35,6 +33,7 @@ from porting.threeway.writing.items import align_items, bare_text, filled, flat,
 from porting.threeway.writing.messages import merged_message
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.runtime import RUNTIME_CALLS
+from porting.threeway.writing.sameness import same
 from porting.threeway.writing.target import Target
 from porting.threeway.writing.value_types import is_narrow, is_wide, type_of, without_index_casts
 
@@ -459,25 +458,6 @@ class Merger:
         ):
             return None
         return self._list(old, new, theirs, twin[0].start, f" {symbol} ")
-
-
-def same(target: Target, ours: Atoms, theirs: Atoms) -> bool:
-    """Whether CUDA's words mean what the twin's do, leaving aside the item and the queue."""
-    if [target.key(word) for word in ours] == [target.twin_key(word) for word in theirs]:
-        return True
-    streams = {name for name, v in target.routine.variables.items() if is_queue([*v.type, v.name])}
-    context = {target.own_item, target.own_queue and target.own_queue[0]}
-    return canonical(_without_arguments(ours, streams), target.key) == canonical(
-        _without_arguments(theirs, context), target.twin_key
-    )
-
-
-def _without_arguments(words: Atoms, names: set[str] | set[str | None]) -> Atoms:
-    dropped = set()
-    for at, word in enumerate(words):
-        if word.key in names and key_at(words, at - 1) in (",", "(") and key_at(words, at + 1) in (",", ")"):
-            dropped |= {at, at - 1 if words[at - 1].key == "," else at + (words[at + 1].key == ",")}
-    return [word for at, word in enumerate(words) if at not in dropped]
 
 
 def _operators(words: Atoms) -> list[str]:

@@ -9,7 +9,8 @@ from porting.threeway.reading.lexer import lex
 from porting.threeway.reading.model import Piece, Role, Routine
 from porting.threeway.writing.absence import quoted
 from porting.threeway.writing.edits import ConflictError, Edit, replacement
-from porting.threeway.writing.merge import Merger, same
+from porting.threeway.writing.merge import Merger
+from porting.threeway.writing.sameness import same
 from porting.threeway.writing.target import Target
 from porting.threeway.writing.value_types import type_of
 

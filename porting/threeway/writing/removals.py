@@ -15,8 +15,8 @@ from porting.threeway.writing.layout import (
     removal,
 )
 from porting.threeway.writing.local_memory import shared_variables
-from porting.threeway.writing.merge import same
 from porting.threeway.writing.plan import Plan
+from porting.threeway.writing.sameness import same
 from porting.threeway.writing.surroundings import is_substantive
 from porting.threeway.writing.target import Target
 

@@ -14,8 +14,9 @@ from porting.threeway.writing.local_memory import (
     shared_variables,
     storage_of,
 )
-from porting.threeway.writing.merge import Merger, same
+from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.runtime import element_count
+from porting.threeway.writing.sameness import same
 from porting.threeway.writing.target import Target
 from porting.threeway.writing.work_group_size import follow_work_group
 

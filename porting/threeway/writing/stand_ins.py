@@ -10,7 +10,7 @@ from porting.threeway.reading.functors import functor_of
 from porting.threeway.reading.model import assigned_names
 from porting.threeway.writing.absence import quoted
 from porting.threeway.writing.edits import ConflictError
-from porting.threeway.writing.merge import same
+from porting.threeway.writing.sameness import same
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Target
 

@@ -10,14 +10,16 @@ from porting.threeway.reading.neutral import is_buffer_copy
 from porting.threeway.writing import absence, buffers
 from porting.threeway.writing.constants import block_sizes, resolve
 from porting.threeway.writing.edits import ConflictError, CudaOnlyError, Edit
+from porting.threeway.writing.folding import folded, written_out_users
 from porting.threeway.writing.geometry import feeds_launch
-from porting.threeway.writing.merge import Merger, same
+from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.runtime import (
     RUNTIME_CALLS,
     allocation_edits,
     declares_on_allocating,
 )
+from porting.threeway.writing.sameness import same
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Target
 
@@ -44,6 +46,13 @@ def changed_statement(target: Target, around: Surroundings, step: Step) -> list[
         return _merged(target, before, after, step.twin)
     if before.text == after.text:
         return []
+    if users := written_out_users(target, step):
+        return [
+            edit
+            for user in users
+            if user.twin and not user.is_changed
+            for edit in _merged(target, user.versions[0], user.latest, user.twin)
+        ]
     if found := _elsewhere(target, before, after):
         routine, twin = found
         other = Target(
@@ -116,7 +125,7 @@ def _merged(target: Target, before: Piece, after: Piece, twin: Piece) -> list[Ed
     ends = [-1 if keys(piece.words[-1:]) == [";"] else None for piece in (before, after, twin)]
     words = [piece.words[: -1 if all(ends) else None] for piece in (before, after, twin)]
     try:
-        return Merger(target, after, twin).merge(*words)
+        return Merger(target, after, twin).merge(*folded(target, *words))
     except ConflictError:
         if _is_rename_only(target, before, after):
             return []

@@ -8,8 +8,9 @@ from porting.threeway.reading.sections import Section, section_of, sections
 from porting.threeway.writing.absence import quoted
 from porting.threeway.writing.edits import ConflictError, Edit, insertion
 from porting.threeway.writing.layout import line_end, removal
-from porting.threeway.writing.merge import Merger, same
+from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.new_code import run_text
+from porting.threeway.writing.sameness import same
 from porting.threeway.writing.target import Target
 
 Label = tuple[str, ...]

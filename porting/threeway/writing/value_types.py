@@ -61,6 +61,8 @@ def common_type(types: list[str]) -> str:
 
 def _operand_type(words: Atoms, routine: Routine) -> str:
     first = words[0]
+    if first.kind is Kind.FOLDED:
+        return type_of([*first.parts, *words[1:]], routine)
     if first.key in ("-", "+"):
         return type_of(words[1:], routine)
     if first.kind is Kind.QUERY:
