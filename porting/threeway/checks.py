@@ -144,6 +144,11 @@ def _scope_faults(routine: Routine, suspects: set[str]) -> Iterator[str]:
                 for name in piece.declares
                 if name in scopes[-1] and not _is_conditional(routine, piece)
             )
+        for variable in piece.variables if not routine.is_scope else ():
+            if variable.name.key in _plain_names(list(variable.value)) and "sizeof" not in keys(
+                variable.value
+            ):
+                yield f"`{variable.name.key}` would be initialised with itself"
         scopes[0 if piece.head == "#define" else -1].update(piece.declares)
         is_prototype = routine.is_scope and any(variable.is_constructed for variable in piece.variables)
         for name in set() if is_prototype else _uses(piece) & suspects:

@@ -29,8 +29,9 @@ def entries_of(world: World) -> Iterator[Entry]:
             if not revision.owner and not world.twins[0].text:
                 revision.twins.clear()
             entries = [entry for twin in revision.twins for entry in _routine_entries(world, revision, twin)]
+            serves = _changed_interfaces(world, revision, set())
             for entry in entries if revision.twins else _orphan_entries(world, revision):
-                entry.serves = _changed_interfaces(world, revision, set())
+                entry.serves = serves
                 yield entry
 
 
@@ -64,6 +65,7 @@ def _routine_entries(world: World, revision: Revision, twin: Routine) -> list[En
         entries[0].provides |= {routine.name for routine in revision.versions if routine.name}
         entries[0].changes_interface = not entries[0].stands_alone
     entries += [_attempt(target, hunk, partial(body.edits, hunk)) for hunk in body.hunks()]
+    _follow_types(target, body, entries)
     finishing = [edit for edit in body.finishing_edits() if not edit.is_idle]
     carriers = [entry for entry in entries if entry.is_ported and not entry.stands_alone]
     if not carriers and any(not edit.is_cosmetic or edit.text.strip() for edit in finishing):
@@ -73,6 +75,18 @@ def _routine_entries(world: World, revision: Revision, twin: Routine) -> list[En
         entry.stands_alone = False
         entry.hunk = replace(entry.hunk, fate=Fate.PORTED, reason="")
     return entries
+
+
+def _follow_types(target: Target, body: BodyPort, entries: list[Entry]) -> None:
+    """The edits belong to the first hunk that is ported."""
+    for entry in [entry for entry in entries if entry.is_ported][:1]:
+        target.effects = Effects()
+        try:
+            entry.edits += body.retyping_edits()
+        except ConflictError as error:
+            for other in entries:
+                other.stands_alone = False
+            entry.decline(str(error))
 
 
 def _orphan_entries(world: World, revision: Revision) -> list[Entry]:

@@ -66,11 +66,12 @@ def _meet_in_white_space(first: Edit, second: Edit) -> bool:
 
 def propagate(entries: list[Entry]) -> None:
     is_settled = False
+    is_partial = any(entry.hunk.fate in (Fate.DECLINED, Fate.CUDA_ONLY) for entry in entries)
     while not is_settled:
         is_settled = True
         declined = [entry for entry in entries if entry.is_declined]
         for entry in (entry for entry in entries if entry.is_ported):
-            idle = _idle_users(entry, entries)
+            idle = _idle_users(entry, entries) if is_partial else []
             causes = [other for other in declined if _needs(entry, other) or other in idle]
             if causes:
                 hunk = causes[0].hunk

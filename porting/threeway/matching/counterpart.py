@@ -18,6 +18,7 @@ from porting.threeway.reading.atoms import Atom, Atoms, Kind, call_at, closer, k
 from porting.threeway.reading.declarations import declared_names
 from porting.threeway.reading.expressions import Key
 from porting.threeway.reading.model import Form, Piece, Role, Routine, parameter_name
+from porting.threeway.reading.neutral import atomic_of
 from porting.threeway.reading.platforms import is_cuda_only
 from porting.threeway.reading.ranges import geometry, is_range
 from porting.threeway.reading.sections import sections
@@ -77,7 +78,7 @@ class Counterpart:
         return self.names.get(atom.key) or self._world.twin_name(atom.key) or atom.key
 
     def twin_key(self, atom: Atom) -> str:
-        alias = self.aliases.get(atom.key)
+        alias = self.aliases.get(atom.key) or atomic_of(atom.key)
         return alias if alias and atom.key not in self.names.values() else atom.key
 
     @cached_property

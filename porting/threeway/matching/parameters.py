@@ -35,10 +35,15 @@ def plan(
     twin: Sequence[Atoms],
     twin_names: Sequence[str],
     name_of: Callable[[str], str | None],
+    may_rename: Callable[[str, str], bool] = lambda _old, _new: True,
 ) -> list[Slot]:
     """The slots in order. A parameter of the twin that is in none of them is removed."""
     old, new = ([parameter_name(words) for words in version] for version in (before, after))
-    became = _became(before, after, old, new)
+    became = {
+        i: j
+        for i, j in _became(before, after, old, new).items()
+        if old[i] == new[j] or may_rename(old[i], new[j])
+    }
     place = _places(before, old, twin, twin_names, name_of)
     spare = {k: name for k, name in enumerate(twin_names) if k not in place.values()}
     is_mirrored = list(place.values()) == sorted(place.values())
@@ -65,7 +70,8 @@ def plan(
         if there is None and is_queue(after[j]):
             there = next((k for k in spare if is_queue(twin[k])), None)
         if there is None:
-            slots.insert(_position(slots, j), Slot(None, None, j))
+            # What has a default must follow even the twin's own parameters, such as its item.
+            slots.insert(len(slots) if "=" in keys(after[j]) else _position(slots, j), Slot(None, None, j))
         else:
             slots[slots.index(Slot(there, None, None))] = Slot(there, None, j)
             del spare[there]

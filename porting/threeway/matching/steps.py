@@ -95,10 +95,12 @@ def _likeness(a: Piece, b: Piece, textual: float) -> float:
         return 0
     if a.head == "#include" or (a.role is Role.OPEN and (a.head == "else") != (b.head == "else")):
         return 0
+    shapes = [[len(v.dimensions) for v in piece.variables if v.has("__shared__")] for piece in (a, b)]
+    if shapes[0] != shapes[1]:
+        return 0
     if a.declares and a.declares[0] in b.declares:
         return max(textual, 0.7)
-    shapes = [[len(v.dimensions) for v in piece.variables if v.has("__shared__")] for piece in (a, b)]
-    if a.head == "#define" or (all(shapes) and shapes[0] != shapes[1]):
+    if a.head == "#define":
         return 0
     if (
         a.launch

@@ -1,8 +1,8 @@
 """What an expression computes, in a form that hoisting a part of it into a variable does not change."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from porting.threeway.reading.atoms import (
     Atom,
@@ -17,27 +17,22 @@ from porting.threeway.reading.atoms import (
     top_level,
     unwrapped,
 )
-from porting.threeway.reading.expressions import (
-    CEILING_DIVISION,
-    COMMUTATIVE,
-    MIRRORED,
-    Key,
-    chain,
-    is_cast,
-)
+from porting.threeway.reading.expressions import CEILING_DIVISION, COMMUTATIVE, MIRRORED, Key, chain, is_cast
 
 _LIMIT = re.compile(r"numeric_limits < (\w+) > :: \.(\w+) \( \)")
 _LIMIT_PREFIXES = {"float": "FLT", "double": "DBL", "int": "INT"}
+_SHIFTS = {"<<=": "*=", ">>=": "/="}
 _DEEPEST = 6
 _Terms = list[tuple[str, str]]
 
 
 @dataclass(frozen=True, slots=True)
 class Reader:
-    """`define` gives the value of a variable that is to be seen through."""
+    """`define` gives the value of a variable that is to be seen through, and `sizes` that of a query."""
 
     key: Key
     define: Callable[[Atom], Atoms | None]
+    sizes: Mapping[str, str]
     depth: int = 0
 
     def form(self, words: Atoms) -> str:
@@ -46,7 +41,7 @@ class Reader:
     def _value(self, words: Atoms) -> tuple["Reader", Atoms]:
         reader, words = self, unwrapped(words)
         while len(words) == 1 and reader.depth < _DEEPEST and (value := self._definition(words[0])):
-            reader, words = Reader(self.key, self.define, reader.depth + 1), unwrapped(value)
+            reader, words = replace(self, depth=reader.depth + 1), unwrapped(value)
         return reader, words
 
     def _definition(self, word: Atom) -> Atoms | None:
@@ -75,6 +70,9 @@ class Reader:
     def _factors(self, words: Atoms) -> list[str]:
         reader, words = self._value(words)
         parts = chain(words)
+        if len(words) == 1 and words[0].key.startswith("globalDim"):
+            axis = self.key(words[0])[-2:]
+            return [self.sizes.get(query + axis, query + axis) for query in ("gridDim", "blockDim")]
         if set(parts.operators) == {"*"}:
             return [factor for operand in parts.operands for factor in reader._factors(operand)]
         return [reader.form(words)]
@@ -83,6 +81,8 @@ class Reader:
         if set(symbols) == {"*"}:
             return "(" + "*".join(sorted(f for words in operands for f in self._factors(words))) + ")"
         forms = [self.form(words) for words in operands]
+        if len(symbols) == 1 and symbols[0] in _SHIFTS and forms[1] == "1":
+            forms[1], symbols = "2", [_SHIFTS[symbols[0]]]
         if len(symbols) == 1 and symbols[0] in MIRRORED:
             forms, symbols = forms[::-1], [MIRRORED[symbols[0]]]
         if len(set(symbols)) == 1 and symbols[0] in COMMUTATIVE:
@@ -101,8 +101,10 @@ class Reader:
     def _operand(self, words: Atoms) -> str:
         if address := self._address(words):
             return f"[{_joined(address)}]"
+        if len(words) == 1 and words[0].key.startswith("globalDim"):
+            return self._operation(["*"], [words])
         if len(words) < 2:
-            return "".join(map(self.key, words))
+            return "".join(self.sizes.get(key, key) for key in map(self.key, words))
         call = call_at(words, 0)
         if (
             call.length == len(words)

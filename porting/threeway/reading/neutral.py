@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 from porting.threeway.reading.atoms import (
     Atom,
@@ -34,6 +35,7 @@ _EXECUTION_SPACE = re.compile(
     r"__(?:global|device|host|noinline|launch_bounds|dpct_inline)__|SYCL_EXTERNAL|\w+_LAUNCH_BOUNDS\w*"
     r"|[A-Z0-9]+_(?:HOST_)?DEVICE|GPU_LAMBDA"
 )
+_WRAPPER = re.compile(r"\w*?atomic_?(?:fetch_?)?(add|sub|min|max|and|x?or|exch)\w*", re.IGNORECASE)
 _CACHED_LOAD = re.compile(r"(?:__)?ldg|__ld(?:cs|cg|ca|lu|cv)")
 _CHECK = re.compile(r".*(?:check|chk|safe|assert|error|call|try).*", re.IGNORECASE)
 _RUNTIME = {
@@ -59,6 +61,13 @@ def neutral_words(atoms: Atoms) -> list[Atom]:
     if key_at(words, len(words) - 1) == ";":
         words = _runtime_call(_barrier(_without_error_check(words)))
     return _with_cuda_atomics(words)
+
+
+@lru_cache(maxsize=1 << 14)
+def atomic_of(name: str) -> str | None:
+    """`atomicAdd` for the name of a wrapper like `atomic_add_global` or `gpuAtomicAdd`."""
+    found = _WRAPPER.fullmatch(name)
+    return f"atomic{found[1].title()}" if found else None
 
 
 def is_execution_space(atom: Atom) -> bool:

@@ -171,6 +171,37 @@ def _divides_by_warp(words: Atoms, routine: Routine) -> bool:
     return (parts.operators == ["/"] and is_warp) or keys(words[-2:]) == [">>", "5"]
 
 
+def require_power_of_two(target: Target, hunk: Sequence[Step]) -> None:
+    """A loop that halves from 256 reaches every element, and one that halves from 96 does not."""
+    new = [step.after for step in hunk if step.after]
+    routines = [p.routine for p in new if p.routine] + [
+        kernel.latest
+        for piece in new
+        if piece.launch and piece.launch.call
+        for kernel in target.world.named(piece.launch.call.name.key)
+        if not kernel.before
+    ]
+    old = {step.before.text[:8] for step in hunk if step.before}
+    for routine, pieces in [(target.routine, new), *((routine, routine.pieces) for routine in routines)]:
+        for piece in (p for p in pieces if p.head == "for" and routine.is_device and p.text[:8] not in old):
+            start, *_, stride = split(inside(piece.words, 1), ";")
+            if keys(stride[1:]) in ([">>=", "1"], ["/=", "2"]):
+                for size in (size for word in start for size in _own_values(target, routine, word)):
+                    if size & (size - 1):
+                        raise ConflictError(f"{quoted(piece)} needs a power of two, and the twin has {size}")
+
+
+def _own_values(target: Target, routine: Routine, word: Atom) -> set[int]:
+    """What the twin has for a constant of CUDA's or for the block's size, where that is another number."""
+    world = target.world
+    if word.key == "blockDim.x":
+        sizes = _differing_sizes(Target(world, world.revision_of[routine], target.source))
+        return {size for _, theirs in sizes for size, _ in theirs if size}
+    name = resolve(world, word.key, target.twin) if word.key in world.before.top.locals else None
+    theirs = constant_value(lex(name.encode("latin-1")), target.source.top.constant) if name else None
+    return {theirs} if theirs and theirs != constant_value([word], routine.constant) else set()
+
+
 def require_signed(target: Target, hunk: Sequence[Step]) -> None:
     """A new test for a negative value, or a loop that counts down, needs the twin's variable to be signed."""
     assert target.twin

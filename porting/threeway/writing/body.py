@@ -13,12 +13,11 @@ from porting.threeway.writing.geometry import geometry_edits
 from porting.threeway.writing.insertions import Insertions
 from porting.threeway.writing.launching import is_same_kernel, launch_edits
 from porting.threeway.writing.local_memory import shared_variables
-from porting.threeway.writing.naming import (
-    follow_declaration,
-)
+from porting.threeway.writing.naming import follow_declaration, follow_scope, promotion_edits
 from porting.threeway.writing.new_code import piece_text
 from porting.threeway.writing.plan import Plan
 from porting.threeway.writing.removals import Removals
+from porting.threeway.writing.retyping import retyping_edits
 from porting.threeway.writing.stand_ins import require_same_values
 from porting.threeway.writing.statements import changed_statement
 from porting.threeway.writing.target import Target
@@ -44,6 +43,9 @@ class BodyPort:
             if is_changed:
                 yield from ([step] for step in run) if is_separable else [run]
 
+    def retyping_edits(self) -> list[Edit]:
+        return retyping_edits(self._target, self._around)
+
     def finishing_edits(self) -> list[Edit]:
         """Those that belong to the routine as a whole."""
         blocks = [s for s in self._pair.steps if s.before and s.after and s.twin and s.twin.role is Role.OPEN]
@@ -51,7 +53,7 @@ class BodyPort:
             edit for step in blocks for edit in formatting.brace_edits(self._target, self._around, step)
         ]
         indents = formatting.reindentation(self._target) + formatting.unwrapping(self._target, self._around)
-        return braces + self._plan.renames + indents
+        return braces + self._plan.renames + promotion_edits(self._target) + indents
 
     def edits(self, hunk: Sequence[Step]) -> list[Edit]:
         """Raises CudaOnlyError only if that holds for every step."""
@@ -70,6 +72,8 @@ class BodyPort:
         reasons = []
         groups = [list(group) for _, group in groupby(hunk, key=self._kind)]
         for group in groups:
+            for step in group:
+                follow_scope(self._target, step)
             try:
                 edits += self._port(group)
             except CudaOnlyError as error:
@@ -79,6 +83,7 @@ class BodyPort:
         if edits:
             assumptions.require_enough_threads(self._target, hunk)
             assumptions.require_signed(self._target, hunk)
+            assumptions.require_power_of_two(self._target, hunk)
             assumptions.require_no_copies(self._target, hunk)
             assumptions.require_named(self._target, hunk)
             require_same_values(self._target, self._around, hunk)

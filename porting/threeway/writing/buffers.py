@@ -60,7 +60,7 @@ def new_copy(target: Target, piece: Piece, host_text: dict[int, str]) -> str:
             len(ends) == 2
             and is_whole
             and ends[1 - host][0].key in buffers
-            and _is_plain(ends[host], buffers)
+            and buffers.isdisjoint(keys(ends[host]))
         ):
             edits = [
                 replacement(source, ends[host], text),
@@ -70,10 +70,6 @@ def new_copy(target: Target, piece: Piece, host_text: dict[int, str]) -> str:
             copy = edited(source, edits, model.start, model.end)
             return Indenter(source.indent_at(model.start), target.routine.source.indent_at(piece.start))(copy)
     raise ConflictError(_REFUSAL)
-
-
-def _is_plain(words: Atoms, buffers: set[str]) -> bool:
-    return not set(keys(words)) & buffers
 
 
 def _waiting(target: Target, model: Piece) -> list[Edit]:

@@ -35,8 +35,14 @@ def signature_plan(world: World, revision: Revision, twin: Routine) -> Callee:
     theirs = twin.parameter_names
     if functor:
         theirs = functor.fields
-    names = world.counterpart(revision, twin).names
-    return Callee(plan(before.parameters, after.parameters, parameters, theirs, names.get), parameters)
+    pair = world.counterpart(revision, twin)
+
+    def may_rename(old: str, new: str) -> bool:
+        """A functor's member keeps its name, and so must keep its meaning."""
+        return pair.renames.get(old) == new or (not functor and new not in before.locals)
+
+    slots = plan(before.parameters, after.parameters, parameters, theirs, pair.names.get, may_rename)
+    return Callee(slots, parameters)
 
 
 def callee(world: World, name: str, count: int, source: Source) -> Callee | None:

@@ -26,32 +26,33 @@ def capture_edits(target: Target) -> list[Edit]:
         if host
         and (v := host.variables.get(name))
         and not target.local_name(name)
-        and _is_runtime_value(v, host)
+        and is_runtime_value(v, host)
     ]
     if not (captured and functor and host):
         return []
     declaration = host.declaration(captured[0].name.key) or host.header
-    kinds = [Renderer(target, declaration)(_member_type(v, functor)) for v in captured]
+    kinds = [Renderer(target, declaration)(member_type(v, functor)) for v in captured]
     target.names |= {v.name.key: member_name(functor, v.name.key) for v in captured}
     fields = [(kind, v.name.key, target.names[v.name.key]) for kind, v in zip(kinds, captured, strict=True)]
     return _members(target, functor, fields) + _arguments(target, functor, [v.name.key for v in captured])
 
 
-def _member_type(variable: Variable, functor: Functor) -> Atoms:
+def member_type(variable: Variable, functor: Functor | None) -> Atoms:
     """That of an `auto` is known where its value is one conversion, such as `alpha.to<opmath_t>()`."""
     if not variable.has("auto"):
-        return [word for word in variable.type if word.key not in ("const", "&")]
+        dropped = ("&", "constexpr") if variable.has("*") else ("const", "&", "constexpr")
+        return [word for word in variable.type if word.key not in dropped]
     value = variable.value
     at = 2 if key_at(value, 2) == ".to" else 0
     made = call_at(value, at) if value else None
     is_conversion = made and made.name.key in (".to", "static_cast") and at + made.length == len(value)
     kind = made.template[1:-1] if made and is_conversion else ()
-    if not kind or not names(kind) <= functor.struct.locals:
+    if not kind or (functor and not names(kind) <= functor.struct.locals):
         raise ConflictError("a newly captured variable is declared `auto`, so its member's type is not known")
     return kind
 
 
-def _is_runtime_value(variable: Variable, host: Routine) -> bool:
+def is_runtime_value(variable: Variable, host: Routine) -> bool:
     is_type = variable.has("using") or variable.has("typedef")
     return not is_type and (
         host.constant(variable.name.key) is None

@@ -51,7 +51,7 @@ def written_out_users(target: Target, step: Step) -> list[Step] | None:
     users = [
         other
         for other in target.pair.steps
-        if other is not step and other.before and other.after and declared & other.before.names
+        if other.before and other.after and declared & (other.before.names - set(other.before.declares))
     ]
     for user in users:
         words = _written_out(target, user.versions[0].words, 0, redefined_names(target))

@@ -1,19 +1,29 @@
 """Carries a change of grid or block into the twin's ranges, keeping any work-group size of the twin's own."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from zlib import crc32
 
-from porting.threeway.reading.atoms import Atom, Atoms, Kind, keys, names, spelling, texts, unwrapped
-from porting.threeway.reading.expressions import Key, canonical, chain, constant_value, evaluate
+from porting.threeway.reading.atoms import Atom, Atoms, Kind, calls, keys, names, spelling, texts, unwrapped
+from porting.threeway.reading.expressions import (
+    CEILING_DIVISION,
+    Key,
+    canonical,
+    chain,
+    constant_value,
+    evaluate,
+)
 from porting.threeway.reading.lexer import lex
 from porting.threeway.reading.model import Piece, Role, Routine
 from porting.threeway.reading.ranges import ONE, Extent, Geometry, geometry, is_range
 from porting.threeway.reading.work_items import AXES
 from porting.threeway.writing.constants import has_two_sizes, resolve
 from porting.threeway.writing.edits import ConflictError, Edit, replacement
+from porting.threeway.writing.launch_constants import query_edits
 from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.sameness import same
+from porting.threeway.writing.sub_groups import require_fit
 from porting.threeway.writing.target import Target
 
 _ROUND = 15 << 12
@@ -50,8 +60,10 @@ def geometry_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> 
     if keeps_own and [keys(a.block) == ["1"] for a, _ in axes] != [keys(b.block) == ["1"] for _, b in axes]:
         raise ConflictError("the block has a new shape, and the twin has a work-group size of its own")
     edits = [edit for at in range(rank) for edit in sizer.axis(at, *axes[at], keeps_own=keeps_own)]
+    if not all(edit.is_idle for edit in edits):
+        _follow_in_kernel(target, after, theirs, axes[:rank], keeps_own=keeps_own)
     if all(edit.is_idle for edit in edits) or (_can_edit_holders(target, after, twin, theirs, edits)):
-        return [_at_definition(target.twin, edit) for edit in edits]
+        return [_at_definition(target, target.twin, edit) for edit in edits]
     if keeps_own or len(twin.launch.sizes) != 2:
         raise ConflictError(
             "the twin's range is shared with another launch, or is made before what it now depends on"
@@ -62,12 +74,33 @@ def geometry_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> 
     ]
 
 
-def _at_definition(twin: Routine, edit: Edit) -> Edit:
-    """A new number for the one use of a variable becomes that variable's value."""
+def _follow_in_kernel(
+    target: Target, launch: Piece, theirs: Geometry, axes: list[tuple[_Axis, _Axis]], *, keeps_own: bool
+) -> None:
+    assert launch.launch and launch.launch.call
+    for kernel in target.world.named(launch.launch.call.name.key)[:1]:
+        for at, (old, new) in enumerate(axes):
+            if texts(old.block) != texts(new.block) and not keeps_own:
+                require_fit(Target(target.world, kernel, target.source), new.block, target.routine)
+                target.effects.edits += query_edits(
+                    target, kernel, f"blockDim.{AXES[at]}", theirs.block.axis(at)
+                )
+            if texts(old.grid) != texts(new.grid) and theirs.counts_groups:
+                target.effects.edits += query_edits(
+                    target, kernel, f"gridDim.{AXES[at]}", theirs.grid.axis(at)
+                )
+
+
+def _at_definition(target: Target, twin: Routine, edit: Edit) -> Edit:
+    """What takes the place of the one use of a variable becomes that variable's value, if it can."""
     name = twin.source.text[edit.start : edit.end]
-    value = twin.constant(name) if name in twin.locals and edit.text.isdecimal() else None
-    is_single = keys(twin.atoms).count(name) == 2
-    return replacement(twin.source, value, edit.text) if value and is_single else edit
+    value = twin.constant(name) if name in twin.locals and keys(twin.atoms).count(name) == 2 else None
+    if not value:
+        return edit
+    later = {name for piece in twin.pieces if piece.end > value[0].start for name in piece.declares}
+    later |= {target.local_name(n) or n for n in target.routine.locals - target.revision.versions[0].locals}
+    is_in_scope = not names(lex(edit.text.encode("latin-1"))) & (later | twin.reassigned)
+    return replacement(twin.source, value, edit.text) if is_in_scope else edit
 
 
 def _in_cuda_order(target: Target, launch: Piece, sizes: Geometry | None) -> Geometry | None:
@@ -149,6 +182,7 @@ class _Sizer:
         local, total = self._theirs.block.axis(at), self._theirs.grid.axis(at)
         size, edits = spelling(local), []
         if keeps_own:
+            _require_own_share(self._target, old, new)
             if texts(old.block) != texts(new.block):
                 self._target.adapted(f"The twin keeps its own work-group size, {size}.")
             old, new = (
@@ -243,31 +277,47 @@ class _Sizer:
 
 
 def _resized(axis: _Axis, local: Atoms, *, is_ambiguous: bool) -> Atoms:
-    """The grid, with the twin's work-group size in place of the block's as a number, or that less one."""
+    """The grid, with each number that stems from the size of the block taken from the work-group instead."""
     if len(axis.block) != 1:
         return axis.grid
     name, text = axis.block[0].key, spelling(local)
-    size = int(name) if name.isdecimal() else 0
-    own = f"({text})" if len(local) > 1 else text
-    spelt = (
-        {str(size): own, str(size - 1): str(int(own) - 1) if own.isdecimal() else f"{own} - 1"}
-        if size > 2
-        else {name: own}
-        if is_ambiguous
-        else {}
-    )
-    resized = []
+    size, own = int(name) if name.isdecimal() else 0, f"({text})" if len(local) > 1 else text
+    spelt = {name: own} if is_ambiguous and size <= 2 else {}
+    for times in (
+        {1, *(int(key) // size for key in _divisors(axis.grid) if int(key) % size == 0)} if size > 2 else ()
+    ):
+        items = str(int(own) * times) if own.isdecimal() else own if times == 1 else f"({times} * {own})"
+        spelt[str(size * times)] = items
+        spelt[str(size * times - 1)] = str(int(items) - 1) if own.isdecimal() else f"{items} - 1"
+    resized: list[Atom] = []
     for word in axis.grid:
-        words = (
-            [
-                replace(atom, kind=Kind.KEYWORD) if atom.kind is Kind.NAME else atom
-                for atom in lex(spelt[word.key].encode("latin-1"))
-            ]
-            if word.key in spelt
-            else [word]
-        )
-        resized += [replace(words[0], space=word.space), *words[1:]] if word.key in spelt else words
+        own_words = lex(spelt[word.key].encode("latin-1")) if word.key in spelt else []
+        words = [replace(w, kind=Kind.KEYWORD) if w.kind is Kind.NAME else w for w in own_words]
+        resized += [replace(words[0], space=word.space), *words[1:]] if words else [word]
     return resized
+
+
+def _divisors(words: Atoms, kind: Kind = Kind.LITERAL) -> list[str]:
+    """The numbers, or names, that items are divided by."""
+    rounded = (call.arguments[-1] for call in calls(words) if CEILING_DIVISION.fullmatch(call.name.key))
+    found = [*(b for a, b in pairwise(words) if a.key == "/"), *(run[0] for run in rounded if len(run) == 1)]
+    return [word.key for word in found if word.kind is kind and (kind is Kind.NAME or word.key.isdecimal())]
+
+
+def _require_own_share(target: Target, old: _Axis, new: _Axis) -> None:
+    """A new number of items for each block is the block's multiple, and would not be the twin's."""
+    size = constant_value(new.block, target.routine.constant)
+    for divisor in set(_divisors(new.grid, Kind.NAME)) - {*keys(old.grid), *keys(new.block)}:
+        value = target.routine.constant(divisor) or ()
+        items = constant_value(value, lambda _: None)
+        if (
+            size
+            and items
+            and items >= size
+            and items % size == 0
+            and not resolve(target.world, divisor, target.twin)
+        ):
+            raise ConflictError(f"`{divisor}` counts on a block of {size}, which the twin does not have")
 
 
 def _can_edit_holders(target: Target, after: Piece, twin: Piece, theirs: Geometry, edits: list[Edit]) -> bool:

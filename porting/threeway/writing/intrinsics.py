@@ -10,16 +10,17 @@ from porting.threeway.reading.lexer import lex
 from porting.threeway.reading.model import Piece, Routine
 from porting.threeway.reading.neutral import ATOMICS
 from porting.threeway.writing.callees import definitions
-from porting.threeway.writing.edits import ConflictError
+from porting.threeway.writing.edits import ConflictError, insertion
 from porting.threeway.writing.sub_groups import WARP_OPERATION, sub_group_size
 from porting.threeway.writing.target import Target
-from porting.threeway.writing.value_types import VECTOR, common_type, type_of
+from porting.threeway.writing.value_types import VECTOR, common_type, is_loose_triple, type_of
 from porting.translate.calls import Argument, is_primary
 from porting.translate.spelling import spell_call
 
 _SHUFFLES = {"": "select_from_group", "_xor": "permute_group_by_xor", "_down": "shift_group_left"}
 _FULL_MASK = re.compile(r"(?i:0xf{8}u?l*|~ ?0u?|- ?1|\w*full\w*|\w*(?:warp|all)_?mask\w*)")
 _WHOLE = {"int", "unsigned", "int64_t", "size_t"}
+_MATHS_HEADER = re.compile(r"<(?:cmath|math\.h)>")
 _LOCAL_SCOPES = re.compile(r"local_space|generic_space")
 
 
@@ -40,6 +41,10 @@ def builtin(use: BuiltinCall) -> str | None:
     name = use.call.name.key
     if name in ATOMICS:
         return _atomic(use)
+    if name == "atomicCAS" and len(use.call.arguments) == 3 and not definitions(use.target.world, name):
+        return _compare_and_swap(use)
+    if name.startswith("make_") and is_loose_triple(use.target.routine.source, name[5:]):
+        return f"sycl::{name[5:]}({', '.join(use.arguments)})"
     if name.startswith("__shfl"):
         return _shuffle(use)
     if name == "__ballot_sync" and len(use.call.arguments) == 2:
@@ -113,9 +118,23 @@ def _library_call(use: BuiltinCall) -> str | None:
     text = re.sub(r"c2s::real(?=\()", "", text)
     if "c2s::" in text:
         raise ConflictError(f"`{written}` has no direct SYCL counterpart")
+    if text.startswith("std::"):
+        _include_maths(target)
     if written.startswith("__") and "native" in text:
         target.adapted(f"`{written}` became a sycl::native function, whose accuracy is up to the device.")
     return text.replace("\0", target.item) if "\0" in text else text
+
+
+def _include_maths(target: Target) -> None:
+    """CUDA's compiler includes it unasked."""
+    texts = [target.source.text, *target.world.headers.sycl().values()]
+    first = next((piece for piece in target.source.top.pieces if piece.head == "#include"), None)
+    is_mirrored = any(
+        _MATHS_HEADER.search(p.text[-1]) for p in target.world.after.top.pieces if p.head == "#include"
+    )
+    was_there = _MATHS_HEADER.search(target.world.before.text)
+    if first and not any(map(_MATHS_HEADER.search, texts)) and (was_there or not is_mirrored):
+        target.effects.edits.append(insertion(target.source, first.start, "#include <cmath>\n", (-9, 0)))
 
 
 def _has_other_type(use: BuiltinCall, types: list[str]) -> bool:
@@ -173,35 +192,50 @@ def atomic_base(call: Call) -> str:
 
 
 def _atomic(use: BuiltinCall) -> str:
-    target, name = use.target, use.call.name.key
+    name = use.call.name.key
     if len(use.call.arguments) != 2:
         raise ConflictError(f"`{name}` has arguments that it should not")
-    address, value = use.call.arguments
-    is_local = _is_local(target, atomic_base(use.call))
-    place = use.render(address[1:]) if address[0].key == "&" and not chain(address).operators else None
+    pointer, value = use.arguments
+    if wrapper := _wrapper(use.target, name, _is_local(use.target, atomic_base(use.call))):
+        return f"{wrapper[0]}({_place(use) if wrapper[1] else pointer}, {value})"
+    return f"{_reference(use)[1]}.{ATOMICS[name]}({value})"
+
+
+def _compare_and_swap(use: BuiltinCall) -> str:
+    """CUDA's gives the old value, which SYCL's leaves in its first argument."""
+    (element, reference), (_, expected, wanted) = _reference(use), use.arguments
+    seen = "seen_" if re.search(r"\bseen\b", reference + expected + wanted) else "seen"
+    swap = f"{reference}.compare_exchange_strong({seen}, {wanted});"
+    return f"[&] {{ {element} {seen} = {expected}; {swap} return {seen}; }}()"
+
+
+def _place(use: BuiltinCall) -> str:
+    address = use.call.arguments[0]
+    if address[0].key == "&" and not chain(address).operators:
+        return use.render(address[1:])
     pointer = use.render(address)
-    place = place or (f"*{pointer}" if is_primary(pointer) else f"*({pointer})")
-    if wrapper := _wrapper(target, name, is_local):
-        return f"{wrapper[0]}({place if wrapper[1] else pointer}, {use.render(value)})"
-    variable = target.routine.variable(atomic_base(use.call))
-    is_plain = (
-        variable
-        and not variable.has("auto")
-        and not any(w.kind is Kind.MEMBER for w in address[:3])
-        and without_cast(address) == address
+    return f"*{pointer}" if is_primary(pointer) else f"*({pointer})"
+
+
+def _reference(use: BuiltinCall) -> tuple[str, str]:
+    """The type of what an atomic works on, and a sycl::atomic_ref to it."""
+    target, address, place = use.target, use.call.arguments[0], _place(use)
+    variable, is_local = (
+        target.routine.variable(atomic_base(use.call)),
+        _is_local(target, atomic_base(use.call)),
     )
-    element = (
-        use.render(variable.base_type)
-        if variable and is_plain
-        else f"std::remove_reference_t<decltype({place})>"
-    )
+    words = [part for word in address for part in (word.parts if word.kind is Kind.FOLDED else [word])]
+    is_plain = not any(w.kind is Kind.MEMBER for w in words) and without_cast(address) == address
+    element = f"std::remove_reference_t<decltype({place})>"
+    if variable and is_plain and not variable.has("auto"):
+        element = use.render(variable.base_type)
     scope, space = (
         ("work_group", "local") if is_local else ("device", "global" if is_local is False else "generic")
     )
-    target.adapted(f"`{name}` became a sycl::atomic_ref in the {space} address space.")
-    return (
+    target.adapted(f"`{use.call.name.key}` became a sycl::atomic_ref in the {space} address space.")
+    return element, (
         f"sycl::atomic_ref<{element}, sycl::memory_order::relaxed, sycl::memory_scope::{scope}, "
-        f"sycl::access::address_space::{space}_space>({place}).{ATOMICS[name]}({use.render(value)})"
+        f"sycl::access::address_space::{space}_space>({place})"
     )
 
 

@@ -3,16 +3,8 @@
 from collections.abc import Sequence
 
 from porting.threeway.matching.sequence import Pairs, align, encode, gaps, similarity
-from porting.threeway.reading.atoms import (
-    Atom,
-    Atoms,
-    Kind,
-    call_at,
-    closer,
-)
-from porting.threeway.reading.expressions import (
-    Key,
-)
+from porting.threeway.reading.atoms import Atom, Atoms, Kind, call_at, closer
+from porting.threeway.reading.expressions import Key
 
 
 def bare_text(atom: Atom) -> str:

@@ -1,9 +1,9 @@
 """`__shared__` variables as local memory, made the way this twin makes it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from porting.threeway.matching.world import Site, runs
+from porting.threeway.matching.world import Site, arguments_by_name, runs
 from porting.threeway.reading.atoms import (
     Atoms,
     call_at,
@@ -23,9 +23,10 @@ from porting.threeway.reading.lexer import lex
 from porting.threeway.reading.model import Form, Launch, Piece, Routine
 from porting.threeway.writing.edits import ConflictError, Edit, insertion
 from porting.threeway.writing.layout import line_end
-from porting.threeway.writing.render import POINTER, Renderer
+from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.runtime import element_count
 from porting.threeway.writing.target import Target, host_target
+from porting.threeway.writing.variable_text import POINTER, is_taken_as_accessor
 from porting.threeway.writing.work_group_size import follow_work_group
 
 _LAST = (9, 0)
@@ -117,6 +118,12 @@ class Declaration:
 
     def text(self) -> str | None:
         target, twin = self._target, self._target.twin
+        is_array = 0 < len(self._sizes) <= 3 and (len(self._sizes) == 1 or self._is_only_indexed())
+        is_free = not names([w for words in self._variable.dimensions for w in words]) & {
+            name for piece in target.routine.pieces for name in piece.declares
+        }
+        if target.accessors is not None and is_array and is_free:
+            return self._in_new_functor(target.accessors)
         if not self._is_dynamic and not self._suits_accessor():
             return self._in_body()
         if twin is None or not target.routine.is_kernel:
@@ -124,7 +131,7 @@ class Declaration:
                 "dynamic shared memory needs a local accessor at a launch, and none is at hand"
             )
         functor = functor_of(twin)
-        if functor and (self._is_dynamic or functor.configuration or _convention(target)):
+        if functor and (self._is_dynamic or functor.configuration or convention(target)):
             return self._as_member(functor)
         if functor or not launches_of(twin):
             if self._is_dynamic:
@@ -159,9 +166,18 @@ class Declaration:
             for at, word in enumerate(p.words)
             if word.key == name
         ]
-        return all(key_at(words, at + 1) == "[" for words, at in uses)
+        return all(
+            key_at(words, at + 1) == "[" or is_taken_as_accessor(self._target, words, words[at])
+            for words, at in uses
+        )
 
     def _in_body(self) -> str:
+        lines = (piece.words for piece in self._target.routine.pieces)
+        uses = ((line, word) for line in lines for word in line if word.key == self._variable.name.key)
+        if any(is_taken_as_accessor(self._target, *use) for use in uses):
+            raise ConflictError(
+                f"the twin's helper takes `{self._name}` as an accessor, and none can be made here"
+            )
         self._target.adapted(f"`__shared__ {self._name}` became sycl::ext::oneapi::group_local_memory.")
         kind = self._element + "".join(f"[{size}]" for size in self._sizes)
         maker = f"sycl::ext::oneapi::group_local_memory_for_overwrite<{kind}>"
@@ -261,24 +277,51 @@ class Declaration:
         text = Renderer(host, site.step.after, words)(words)
         return f"({text}){suffix}" if suffix else text
 
+    def _accessor(self, sizes: list[str]) -> tuple[str, str]:
+        """Its type as the twin's functors spell it, and its size."""
+        source = self._target.source
+        texts = [source.text, *self._target.world.headers.sycl().values()]
+        used = (name for name in sorted(source.top.names) if "local_acc" in name and name != "local_accessor")
+        alias = next((found[1] for found in map(_ALIAS.search, texts) if found), next(used, None))
+        rank = "" if alias and len(sizes) == 1 else f", {len(sizes)}"
+        kind = f"{alias or 'sycl::local_accessor'}<{self._element}{rank}>"
+        return kind, sizes[0] if len(sizes) == 1 else self._range(sizes)
+
+    def _in_new_functor(self, accessors: list[tuple[str, str, str]]) -> str | None:
+        kind, size = self._accessor([self._passed_count()] if self._is_dynamic else self._sizes)
+        member = self._name + ("_" if self._is_only_indexed() else "_acc")
+        accessors.append((kind, member, size))
+        return self._pointer(member)
+
+    def _passed_count(self) -> str:
+        """For a new kernel, from what its launches pass."""
+        target, counts = self._target, set()
+        for host in target.routine.source.routines:
+            for piece in (p for p in host.launches if p.head == target.routine.name and p.launch):
+                assert piece.launch
+                size = next(iter(piece.launch.sizes[2:]), ())
+                size = (host.constant(size[0].key) if len(size) == 1 else None) or size
+                passed = {
+                    spelling(words): name for name, words in arguments_by_name(target.routine, piece).items()
+                }
+                if not size or not names(size) & host.locals <= passed.keys():
+                    raise ConflictError(
+                        "the size of the dynamic shared memory is not among the kernel's arguments"
+                    )
+                inner = replace(target, names={n: target.names[passed[n]] for n in names(size) & host.locals})
+                count = element_count(size, self._variable.base_type, host.constant)
+                text = Renderer(inner, piece, size)(count or size)
+                counts.add(text if count else f"({text}) / sizeof({self._element})")
+        if len(counts) != 1:
+            raise ConflictError("the size of the dynamic shared memory cannot be told from one launch")
+        return counts.pop()
+
     def _as_member(self, functor: Functor) -> str | None:
         target, struct = self._target, functor.struct
         source, unit = struct.source, target.idioms.indent_unit
         member = member_name(functor, self._name) + "acc" * (not self._is_only_indexed())
         sizes = [self._member_count()] if self._is_dynamic else self._sizes
-        alias = next(
-            filter(None, map(_ALIAS.search, [source.text, *target.world.headers.sycl().values()])), None
-        )
-        alias_name = (
-            alias[1]
-            if alias
-            else next(
-                (n for n in sorted(source.top.names) if "local_acc" in n and n != "local_accessor"), None
-            )
-        )
-        rank = "" if alias_name and len(sizes) == 1 else f", {len(sizes)}"
-        kind = f"{alias_name or 'sycl::local_accessor'}<{self._element}{rank}>"
-        size = sizes[0] if len(sizes) == 1 else self._range(sizes)
+        kind, size = self._accessor(sizes)
         hook = functor.configuration
         handler = hook.parameter_names[0] if hook else "cgh"
         assert target.twin and target.twin.definition
@@ -320,7 +363,7 @@ def _after(target: Target, offset: int, text: str, piece: Piece) -> Edit:
     return insertion(target.source, line_end(target.source, offset) or offset, text, (9, piece.index))
 
 
-def _convention(target: Target) -> tuple[str, str] | None:
+def convention(target: Target) -> tuple[str, str] | None:
     """The base class that marks a functor as making local memory, and the method that is then called."""
     for routine in target.source.routines:
         functor = functor_of(routine)
@@ -333,11 +376,11 @@ def _convention(target: Target) -> tuple[str, str] | None:
 
 
 def _new_hook(target: Target, functor: Functor, indent: str) -> list[Edit]:
-    convention = _convention(target)
-    if convention is None:
+    found = convention(target)
+    if found is None:
         raise ConflictError("the twin does not show how its functors get local memory")
     assert target.twin and target.twin.definition
-    source, header, (tag, method) = target.source, functor.struct.header, convention
+    source, header, (tag, method) = target.source, functor.struct.header, found
     end = line_end(source, target.twin.definition.end) or target.twin.definition.end
     return [
         insertion(source, header.end, f"{',' if ':' in header.text else ' :'} public {tag}"),

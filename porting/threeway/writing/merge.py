@@ -17,13 +17,7 @@ from porting.threeway.reading.atoms import (
     texts,
 )
 from porting.threeway.reading.declarations import Variable, variables
-from porting.threeway.reading.expressions import (
-    OPPOSITE,
-    PRECEDENCE,
-    chain,
-    is_opposite,
-    without_cast,
-)
+from porting.threeway.reading.expressions import OPPOSITE, PRECEDENCE, chain, is_opposite, without_cast
 from porting.threeway.reading.model import Piece
 from porting.threeway.reading.neutral import ATOMICS
 from porting.threeway.writing.callees import Callee, callee

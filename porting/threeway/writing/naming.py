@@ -4,7 +4,7 @@ from porting.threeway.matching.sequence import encode, similarity
 from porting.threeway.matching.spelling import stem
 from porting.threeway.matching.steps import Step
 from porting.threeway.reading.atoms import Kind, keys, spelling
-from porting.threeway.reading.model import Form, Piece, Role
+from porting.threeway.reading.model import Form, Piece, Role, Routine
 from porting.threeway.writing.edits import ConflictError, Edit, insertion
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Target
@@ -55,9 +55,61 @@ def copy_edits(target: Target) -> list[Edit]:
         start = twin.pieces[0].start
         text = f"\n{source.indent_at(start)}auto {copy} = {theirs};"
         edits.append(insertion(source, twin.body, text, (-9, len(edits))))
-        uses = (atom for atom in twin.atoms if atom.key == theirs and atom.kind is Kind.NAME)
-        edits += [Edit(source, atom.start, atom.end, copy, is_cosmetic=True) for atom in uses]
+        edits += _respelt(twin, theirs, copy)
     return edits
+
+
+def demotion_edits(target: Target) -> list[Edit]:
+    """A parameter that is now a local variable needs a name apart from the member or capture that it was."""
+    pair, (before, after), edits = target.pair, target.revision.versions, list[Edit]()
+    assert pair
+    for name in (set(before.parameter_names) - set(after.parameter_names)) & after.locals:
+        theirs = pair.names.get(name)
+        if theirs and theirs not in pair.twin.locals:
+            fresh = name
+            while fresh in pair.twin.outermost.names:
+                fresh += "_2"
+            target.names[name] = target.copies[theirs] = fresh
+            edits += _respelt(pair.twin, theirs, fresh)
+    return edits
+
+
+def promotion_edits(target: Target) -> list[Edit]:
+    """A local variable that is now a parameter has become a member or a capture."""
+    pair, (before, after) = target.pair, target.revision.versions
+    assert pair
+    promoted = (set(after.parameter_names) - set(before.parameter_names)) & before.locals
+    return [
+        edit
+        for name in sorted(promoted)
+        if (old := pair.names.get(name)) and (new := target.names.get(name, old)) != old
+        for edit in _respelt(pair.twin, old, new)
+    ]
+
+
+def _respelt(twin: Routine, old: str, new: str) -> list[Edit]:
+    uses = (atom for atom in twin.atoms if atom.key == old and atom.kind is Kind.NAME)
+    return [Edit(twin.source, atom.start, atom.end, new, is_cosmetic=True) for atom in uses]
+
+
+def follow_scope(target: Target, step: Step) -> None:
+    """Of a name that upstream declares several times, the one in force here may have a twin of its own."""
+    pair, piece = target.pair, step.latest
+    assert pair
+    routine = target.revision.versions[-1 if step.after else 0]
+    blocks = {None, piece, *piece.ancestors}
+    for name in piece.names if not routine.is_scope else ():
+        declarers = [other for other in routine.pieces if name in other.declares]
+        visible = [
+            other
+            for other in declarers
+            if other.index <= piece.index and (other if other.role is Role.OPEN else other.parent) in blocks
+        ]
+        declared = pair.step_of[visible[-1]] if len(declarers) > 1 and visible else None
+        if declared and declared.before and declared.twin and name in declared.before.declares:
+            ours, theirs = declared.before.declares, declared.twin.declares
+            if len(ours) == len(theirs) and name not in pair.renames:
+                target.names[name] = theirs[ours.index(name)]
 
 
 def follow_declaration(target: Target, step: Step) -> None:
@@ -125,6 +177,7 @@ def _is_taken(target: Target, around: Surroundings, step: Step, name: str) -> bo
     )
     return (
         is_sibling
+        or (header is not None and name in header.declares)
         or (block is None and name in pair.twin.parameter_names and name in pair.names.values())
         or any(
             around.is_own(p)

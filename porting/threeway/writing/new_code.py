@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from porting.threeway.matching.parameters import is_item, is_queue
-from porting.threeway.reading.atoms import keys, names, spelling
-from porting.threeway.reading.declarations import variables
+from porting.threeway.reading.atoms import Kind, keys, names, spelling
 from porting.threeway.reading.functors import functor_of
 from porting.threeway.reading.model import Form, Piece, Role, Routine, parameter_name
 from porting.threeway.reading.platforms import is_cuda_only
@@ -15,11 +14,11 @@ from porting.threeway.writing.callees import new_callee
 from porting.threeway.writing.edits import ConflictError
 from porting.threeway.writing.geometry import feeds_launch, range_text
 from porting.threeway.writing.idioms import item_of
-from porting.threeway.writing.launching import functor_name, model_for, new_launch
+from porting.threeway.writing.launching import model_for, new_launch
 from porting.threeway.writing.layout import Indenter, gap_before, line_end
+from porting.threeway.writing.new_functors import kernel_functor, lambda_functor
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.runtime import declares_on_allocating
-from porting.threeway.writing.sub_groups import pin_attribute, sub_group_size, uses_warps
 from porting.threeway.writing.target import Target
 
 PieceWriter = Callable[[Piece, Indenter], str | None]
@@ -79,6 +78,8 @@ def piece_text(target: Target, piece: Piece, indenter: Indenter) -> str | None:
     if _is_fixed_table(target, piece):
         words = [word for word in piece.words if word.key not in ("__constant__", "const", "constexpr")]
         return indenter("constexpr " + Renderer(target, piece)(words))
+    for word in (word for word in piece.words if word.kind is Kind.LAMBDA):
+        target.functors[word.start] = lambda_functor(target, piece, word, body_text)
     text = _without_allocated(target, piece)
     brace = (piece.brace.space if piece.atoms else "") + "{" if piece.brace else ""
     return indenter(text + brace) or None
@@ -164,7 +165,7 @@ def definition_text(outer: Target, routine: Routine, indent: str) -> str | None:
         if (model and model.launch.kernel is None) or (
             model is None and any(functor_of(r) and item_of(r) for r in outer.source.routines)
         ):
-            return _functor(target, indent)
+            return kernel_functor(target, indent, body_text)
     indenter = target.indenter(routine.source.indent_at(routine.header.start), indent)
     header = indenter(_header(target))
     assert routine.definition
@@ -175,7 +176,9 @@ def definition_text(outer: Target, routine: Routine, indent: str) -> str | None:
     closing = source.text[line_end(source, last) or last : routine.definition.end]
     if "catch" in keys(routine.atoms[routine.atoms.index(close) :]):
         raise ConflictError("a function with a try block of its own cannot be written")
-    return header + indenter(opening) + body_text(target, indent) + indenter(closing)
+    text = header + indenter(opening) + body_text(target, indent) + indenter(closing)
+    functors, target.effects.functors = target.effects.functors, []
+    return "".join(f"{Indenter('', indent)(functor)}\n\n{indent}" for functor in functors) + text
 
 
 def _header(target: Target) -> str:
@@ -224,37 +227,3 @@ def _queue_parameter(target: Target) -> str:
     name = parameter_name(example) if example else "q"
     target.own_queue = name, False
     return spelling(example) if example else f"{target.idioms.namespace}queue &{name}"
-
-
-def _functor(target: Target, indent: str) -> str:
-    routine, unit = target.routine, target.idioms.indent_unit
-    render, inner = Renderer(target, routine.header), indent + unit
-    declared = [variable for words in routine.parameters for variable in variables(words)]
-    if len(declared) != len(routine.parameters):
-        raise ConflictError("a parameter with no name cannot become a functor's member")
-    target.names |= {name: name for name in routine.locals}
-    kinds = [render(variable.type) for variable in declared]
-    plain = [variable.name.key for variable in declared]
-    copies = [name for name in plain if name in routine.reassigned]
-    target.names |= {name: name + "_" for name in plain if name not in copies}
-    model = target.idioms.item_model
-    target.own_item = (parameter_name(next(filter(is_item, model.parameters))) if model else "") or "item"
-    pin = pin_attribute(sub_group_size(target)) + " " if uses_warps(target.world, routine) else ""
-    name = functor_name(routine.name)
-    body = "".join(f"\n{inner}{unit}auto {copy} = {copy}_;" for copy in copies) + body_text(target, inner)
-    lines = [
-        *([f"template {render(routine.template)}"] if routine.template else []),
-        f"struct {name} {{",
-        f"{unit}{pin}void operator()(sycl::nd_item<{target.idioms.rank}> {target.own_item}) const {{{body}",
-        f"{unit}}}",
-        f"{unit}{name}("
-        + ",".join(f"\n{inner}{unit * 2}{kind} {field}" for kind, field in zip(kinds, plain, strict=True))
-        + ")",
-        f"{unit * 3}{': ' * bool(plain)}"
-        + f",\n{inner}{unit * 3}".join(f"{field}_({field})" for field in plain)
-        + " {}\n",
-        " private:",
-        *(f"{unit}{kind} {field}_;" for kind, field in zip(kinds, plain, strict=True)),
-        "};",
-    ]
-    return f"\n{indent}".join(lines)

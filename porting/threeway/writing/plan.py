@@ -7,14 +7,9 @@ from porting.threeway.reading.ranges import is_range
 from porting.threeway.writing import assumptions
 from porting.threeway.writing.edits import Edit
 from porting.threeway.writing.geometry import feeds_launch
-from porting.threeway.writing.layout import (
-    removal,
-)
-from porting.threeway.writing.naming import (
-    copy_edits,
-    declare_names,
-    rename_edits,
-)
+from porting.threeway.writing.launch_constants import size_constants
+from porting.threeway.writing.layout import removal
+from porting.threeway.writing.naming import copy_edits, declare_names, demotion_edits, rename_edits
 from porting.threeway.writing.opposites import Opposites
 from porting.threeway.writing.presence import settle
 from porting.threeway.writing.signatures import rebinding_edits
@@ -29,7 +24,8 @@ class Plan:
         assert target.pair
         self._target, self._pair, self._source = target, target.pair, target.source
         self.renames = rename_edits(target) + copy_edits(target) + rebinding_edits(target)
-        self.renames += successor_edits(target)
+        self.renames += successor_edits(target) + demotion_edits(target)
+        target.sizes = size_constants(target)
         self.opposites = Opposites(target)
         assumptions.follow_block_size(target)
         self.present = settle(target) | self._ends_in_place()

@@ -9,11 +9,7 @@ from porting.threeway.reading.model import Piece, Role
 from porting.threeway.reading.platforms import is_cuda_only
 from porting.threeway.writing import absence, definitions, resizing
 from porting.threeway.writing.edits import ConflictError, Edit
-from porting.threeway.writing.layout import (
-    comment_above,
-    is_after_blank_line,
-    removal,
-)
+from porting.threeway.writing.layout import comment_above, is_after_blank_line, removal
 from porting.threeway.writing.local_memory import shared_variables
 from porting.threeway.writing.plan import Plan
 from porting.threeway.writing.sameness import same

@@ -6,10 +6,8 @@ from analysis.paths import is_cuda
 from porting.threeway.matching.parameters import is_item, is_queue
 from porting.threeway.matching.spelling import backend_spellings
 from porting.threeway.reading.atoms import Atom, Atoms, Call, Kind, call_at, closer, key_at, keys, spelling
-from porting.threeway.reading.declarations import Variable
-from porting.threeway.reading.expressions import chain, is_binary
+from porting.threeway.reading.expressions import is_binary
 from porting.threeway.reading.model import Form, Piece, Routine, parameter_name
-from porting.threeway.reading.ranges import is_range
 from porting.threeway.reading.work_items import AXES, SYCL_QUERIES
 from porting.threeway.writing.callees import Callee, callee
 from porting.threeway.writing.constants import has_two_sizes, is_warp_size, resolve
@@ -18,11 +16,11 @@ from porting.threeway.writing.intrinsics import BuiltinCall, barrier, builtin
 from porting.threeway.writing.runtime import RUNTIME_CALLS, runtime_call
 from porting.threeway.writing.sub_groups import pinned_size, sub_group_size, warp_literal
 from porting.threeway.writing.target import Target
-from porting.threeway.writing.value_types import owner_type, type_of
+from porting.threeway.writing.value_types import is_loose_triple, owner_type
+from porting.threeway.writing.variable_text import variable_text
 from porting.translate.spelling import is_cuda_name, obstacle, spell_name
 
 _MAY_BE_CUDA = re.compile(r"^(?:__|cu|CU|nv|atomic|tex|surf|make_|nccl)|::|[a-z][1-4]$|^(?:half|clock64)$")
-POINTER = ".template get_multi_ptr<sycl::access::decorated::no>().get()"
 _DEVICE_STORAGE = ("__shared__", "__constant__", "__managed__")
 
 
@@ -131,6 +129,8 @@ class Renderer:
         if word.kind is Kind.LITERAL:
             return self._literal(word)
         if word.kind is Kind.LAMBDA:
+            if text := self.target.functors.get(word.start):
+                return text
             raise ConflictError("a new device lambda needs a functor of its own")
         if word.key in (*_DEVICE_STORAGE, "asm", "<<<"):
             raise ConflictError(f"`{word.text}` cannot be carried over here")
@@ -210,8 +210,8 @@ class Renderer:
             return barrier(target, name)
         if name in target.names and "::" not in word.text:
             return target.names[name]
-        if self._is_local(name) and "::" not in word.text:
-            return self._local(word)
+        if "::" not in word.text and (declarer := self._declarer(name)):
+            return variable_text(target, declarer, self._line, word, lambda piece: Renderer(target, piece))
         if (
             is_warp_size(name)
             and not target.world.twin_name(name)
@@ -234,65 +234,6 @@ class Renderer:
                 f"`{name}` is defined inside a jiterator string, and the twin does not have it"
             )
         return self._external(word, bool(known))
-
-    def _local(self, word: Atom) -> str:
-        target, name = self.target, word.key
-        routine = self._declarer(name) or target.routine
-        variable = routine.variables.get(name)
-        if variable and is_range(variable) and not variable.has("auto"):
-            raise ConflictError(f"it uses the dim3 `{name}` for more than a launch")
-        if learnt := target.local_name(name):
-            return learnt + POINTER * self._needs_pointer(word, learnt)
-        if target.pair is None:
-            return target.world.new_name(name)
-        if variable and is_queue([*variable.type, variable.name]):
-            return target.queue(as_pointer=bool(target.own_queue and target.own_queue[1]))
-        if routine is not target.routine and target.twin and name in target.twin.outermost.names:
-            return name
-        value, declaration = routine.constant(name), routine.declaration(name)
-        is_pure = value and all(
-            w.key not in routine.reassigned and w.key not in ("[", "{", name) for w in value
-        )
-        if (
-            value
-            and declaration
-            and is_pure
-            and not any(
-                word.kind is Kind.NAME and key_at(value, at + 1) == "(" for at, word in enumerate(value)
-            )
-        ):
-            text = Renderer(target, declaration)(value)
-            if variable and variable.has("using"):
-                return text
-            if (
-                variable
-                and not variable.has("auto")
-                and not variable.has("*")
-                and _converts(variable, routine)
-            ):
-                return f"static_cast<{Renderer(target, declaration)(variable.base_type)}>({text})"
-            at = self._line.index(word) if word in self._line else 0
-            is_argument = key_at(self._line, at - 1) in ("(", ",") and key_at(self._line, at + 1) in (
-                ")",
-                ",",
-            )
-            return f"({text})" if chain(value).operators and not is_argument else text
-        raise ConflictError(f"it uses `{name}`, which the twin does not have")
-
-    def _needs_pointer(self, word: Atom, name: str) -> bool:
-        """A shared array decays to a pointer, and the accessor that stands for it does not."""
-        ours, twin = self.target.routine.variables.get(word.key), self.target.twin
-        if not (twin and ours and ours.has("__shared__") and word in self._line):
-            return False
-        setup = (
-            p
-            for at in twin.source.launches
-            if at.launch and at.launch.kernel is twin
-            for p in at.launch.setup
-        )
-        theirs = next((v for p in setup for v in p.variables if v.name.key == name), twin.variable(name))
-        is_bare = key_at(self._line, self._line.index(word) + 1) != "[" and word is not ours.name
-        return is_bare and theirs is not None and "acc" in spelling(theirs.type)
 
     def _defined_upstream(self, name: str) -> str:
         world = self.target.world
@@ -329,6 +270,8 @@ class Renderer:
             return examples[0].text
         if name == "cudaStream_t":
             return self._queue_type()
+        if is_loose_triple(target.routine.source, name):
+            return f"sycl::{name}"
         if _is_cuda(word):
             return _translated_name(word)
         if word.text in ("min", "max") and self.piece.head != "#pragma":
@@ -387,13 +330,6 @@ def renamed(target: Target, name: str, known: str | None) -> str | None:
         if old != name == revision.latest.name and known in (old, world.new_name(old)):
             return world.new_name(name)
     return known
-
-
-def _converts(variable: Variable, routine: Routine) -> bool:
-    """Whether the value may have another type than the variable that holds it."""
-    return type_of(variable.value, routine) != type_of([variable.name], routine) and "sizeof" not in keys(
-        variable.value
-    )
 
 
 def _mentions(headers: dict[str, str], name: str) -> bool:

@@ -134,7 +134,7 @@ def remove(target: Target, piece: Piece) -> list[Edit]:
     for variable in shared_variables(piece):
         name = target.local_name(variable.name.key)
         if variable.name.key in target.routine.locals:
-            raise ConflictError(f"`{variable.name.text}` is declared in a new way")
+            _require_no_own_use(target, variable)
         storages = twin_storage(target, variable)
         if name and storages:
             functor = functor_of(twin)
@@ -146,6 +146,17 @@ def remove(target: Target, piece: Piece) -> list[Edit]:
             ]
             edits += _without_parameter(twin, name)
     return edits
+
+
+def _require_no_own_use(target: Target, variable: Variable) -> None:
+    """It is declared in a new shape, which only the statements that upstream edits will fit."""
+    assert target.pair
+    claims, name = target.pair.claims(), target.local_name(variable.name.key)
+    for piece in (piece for piece in target.pair.twin.pieces if name in piece.names - set(piece.declares)):
+        if piece not in claims:
+            raise ConflictError(
+                f"`{variable.name.text}` has a new shape, and the twin uses it in its own way"
+            )
 
 
 def _without_parameter(twin: Routine, name: str) -> list[Edit]:

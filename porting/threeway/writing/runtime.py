@@ -6,6 +6,7 @@ from porting.threeway.reading.allocations import ALLOCATIONS, allocated_name
 from porting.threeway.reading.atoms import Atoms, call_at, calls, key_at, keys, unwrapped
 from porting.threeway.reading.expressions import canonical, chain, without_cast
 from porting.threeway.reading.model import Piece
+from porting.threeway.reading.ranges import ONE
 from porting.threeway.writing import buffers
 from porting.threeway.writing.edits import ConflictError, Edit
 from porting.threeway.writing.target import Target
@@ -146,6 +147,7 @@ def allocation_edits(
         else None
         for size, (name, routine) in zip(sizes, named, strict=True)
     ]
+    counts = [ONE if count is not None and not count else count for count in counts]
     if not (counts[0] and counts[1]):
         raise ConflictError("the allocation's new size is not a plain number of elements")
     if not is_buffer:

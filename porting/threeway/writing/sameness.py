@@ -34,7 +34,7 @@ def readers(target: Target) -> tuple[Reader, Reader]:
     def hoisted(word: Atom) -> Atoms | None:
         return hoisted_value(target.twin, word, mirrored) if target.twin else None
 
-    return Reader(target.key, inlined), Reader(target.twin_key, hoisted)
+    return Reader(target.key, inlined, target.sizes), Reader(target.twin_key, hoisted, target.sizes)
 
 
 def _without_streams(target: Target, words: Atoms) -> Atoms:

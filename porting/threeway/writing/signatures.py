@@ -8,17 +8,7 @@ from dataclasses import replace
 from porting.threeway.matching.parameters import Slot, is_queue, plan
 from porting.threeway.matching.spelling import stem
 from porting.threeway.matching.world import arguments_by_name
-from porting.threeway.reading.atoms import (
-    Atoms,
-    Call,
-    Kind,
-    calls,
-    elements,
-    key_at,
-    keys,
-    spelling,
-    texts,
-)
+from porting.threeway.reading.atoms import Atoms, Call, Kind, calls, elements, key_at, keys, spelling, texts
 from porting.threeway.reading.declarations import Variable, variables
 from porting.threeway.reading.expressions import chain, without_cast
 from porting.threeway.reading.functors import Functor, functor_of
@@ -155,7 +145,9 @@ class _Signature:
         if not (a and b and twin):
             return self._merger.merge(old, new, theirs)
         edits = self._merger.type(a, b, twin)
-        if a.name.key != b.name.key and a.name.key not in (
+        if a.name.key != b.name.key == twin.name.key:
+            self._target.names[b.name.key] = twin.name.key
+        elif a.name.key != b.name.key and a.name.key not in (
             self._target.pair.renames if self._target.pair else ()
         ):
             edits.append(replacement(self._source, [twin.name], self._declare(b.name.key)))
@@ -252,7 +244,7 @@ class _Signature:
         if member is None:
             raise ConflictError(f"the functor has no member that plainly holds `{new.name.text}`")
         if old.name.key != new.name.key:
-            self._target.names[new.name.key] = self._target.local_name(old.name.key) or member.name.key
+            self._target.names[new.name.key] = member.name.key
         return self._merger.type(old, new, member)
 
     def _new_member(self, functor: Functor, previous: Piece | None, variable: Variable, name: str) -> Edit:
@@ -283,7 +275,7 @@ class _Signature:
         for name in (*after.template_names, *after.parameter_names):
             if (
                 name
-                and name not in self._before.locals
+                and name not in (*self._before.parameter_names, *self._before.template_names)
                 and not (target.pair and name in target.pair.renames.values())
             ):
                 if name in after.reassigned:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from porting.threeway.matching.steps import Step
 from porting.threeway.matching.world import arguments_by_name
-from porting.threeway.reading.atoms import Kind, names, spelling
+from porting.threeway.reading.atoms import Kind, inside, key_at, names, spelling
 from porting.threeway.reading.expressions import chain, constant_value, without_cast
 from porting.threeway.reading.functors import functor_of
-from porting.threeway.reading.model import assigned_names
+from porting.threeway.reading.model import Role, assigned_names
 from porting.threeway.writing.absence import quoted
 from porting.threeway.writing.edits import ConflictError
 from porting.threeway.writing.sameness import same
@@ -22,6 +22,7 @@ def require_same_values(target: Target, around: Surroundings, hunk: Sequence[Ste
         if not step.before and not step.twin:
             _require_no_alias(target, around, step)
             _require_same_count(target, step)
+            _require_current(target, around, step)
 
 
 def _require_same_arguments(target: Target, used: set[str]) -> None:
@@ -49,6 +50,30 @@ def _require_no_alias(target: Target, around: Surroundings, step: Step) -> None:
     for piece in target.twin.pieces[: around.gap(step, step).stop] if assigned else ():
         if around.is_own(piece) and any(theirs & names(variable.value) for variable in piece.variables):
             raise ConflictError(f"the twin's {quoted(piece)} would not follow {quoted(step.latest)}")
+
+
+def _require_current(target: Target, around: Surroundings, step: Step) -> None:
+    """What the twin loads ahead of CUDA must not be loaded before a new store, barrier or bounds check."""
+    assert target.twin
+    new, pieces, place = step.latest, target.twin.pieces, around.gap(step, step).start
+    written = {piece.head for piece in pieces if not piece.variables}
+    mentioned = {target.key(word) for word in new.words if word.kind is Kind.NAME}
+    is_store = new.role is Role.STATEMENT and not new.variables and bool(new.words)
+    for piece in (p for p in pieces[:place] if around.is_own(p) and target.routine.is_device):
+        users = [other.index for other in pieces if other is not piece and set(piece.declares) & other.names]
+        words = [word for v in piece.variables if not (v.has("*") or v.has("&")) for word in v.value]
+        for at in (
+            at for at in range(len(words)) if key_at(words, at + 1) == "[" and max(users, default=0) >= place
+        ):
+            array, indices = words[at].key, names(inside(words, at + 1))
+            if (
+                (new.head == "__syncthreads" and array in written)
+                or (is_store and target.key(new.words[0]) == array)
+                or (new.head == "if" and min(users) >= place and indices & mentioned)
+            ):
+                raise ConflictError(
+                    f"the twin's {quoted(piece)} loads its value before the new {quoted(new)}"
+                )
 
 
 def _require_same_count(target: Target, step: Step) -> None:

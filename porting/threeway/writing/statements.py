@@ -14,11 +14,7 @@ from porting.threeway.writing.folding import folded, written_out_users
 from porting.threeway.writing.geometry import feeds_launch
 from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.render import Renderer
-from porting.threeway.writing.runtime import (
-    RUNTIME_CALLS,
-    allocation_edits,
-    declares_on_allocating,
-)
+from porting.threeway.writing.runtime import RUNTIME_CALLS, allocation_edits, declares_on_allocating
 from porting.threeway.writing.sameness import same
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Target

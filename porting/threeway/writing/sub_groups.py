@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from porting.threeway.matching.revisions import Revision
 from porting.threeway.matching.world import World, runs
-from porting.threeway.reading.atoms import Atom, Atoms, key_at, keys, spelling
+from porting.threeway.reading.atoms import Atom, Atoms, Kind, key_at, keys, spelling
 from porting.threeway.reading.expressions import constant_value
 from porting.threeway.reading.model import Piece, Role, Routine
 from porting.threeway.reading.ranges import geometry
@@ -104,20 +104,32 @@ def _launch_lambdas(twin: Routine) -> list[Routine]:
 
 
 def _check_fit(target: Target, size: SubGroupSize) -> None:
-    """Sub-groups stop at the end of a row, and one can sum only as many partial results as it has lanes."""
     for kernel in kernels_of(target.world, target.revision) if size.value else ():
-        is_two_level = any(
-            variable.has("__shared__")
-            for r in reaches(target.world, kernel.latest)
-            for variable in r.variables.values()
-        )
         for site in target.world.sites(kernel):
-            sizes = geometry(site.step.twin, site.host.twin) if site.step.twin else None
-            row = constant_value(sizes.block.axis(0), site.host.twin.constant) if sizes else None
-            if row and size.value and (row % size.value or (is_two_level and row > size.value**2)):
-                raise ConflictError(
-                    f"the twin's work-group of {row}, in sub-groups of {size.value}, does not suit warp code"
-                )
+            step, host = site.step, site.host
+            sizes = geometry(step.twin, host.twin) if step.twin else None
+            row = constant_value(sizes.block.axis(0), host.twin.constant) if sizes else None
+            new = geometry(step.after, host.revision.latest) if step.after and not step.twin else None
+            if new and all(word.kind is not Kind.NAME for word in new.block.axis(0)):
+                row = constant_value(new.block.axis(0), host.revision.latest.constant)
+            _check_row(target.world, kernel, row, size.value or WARP)
+
+
+def _check_row(world: World, kernel: Revision, row: int | None, lanes: int) -> None:
+    """Sub-groups stop at the end of a row, and one can sum only as many partial results as it has lanes."""
+    variables = (v for routine in reaches(world, kernel.latest) for v in routine.variables.values())
+    is_two_level = any(variable.has("__shared__") for variable in variables)
+    if row and (row % lanes or (is_two_level and row > lanes**2)):
+        raise ConflictError(
+            f"the twin's work-group of {row}, in sub-groups of {lanes}, does not suit warp code"
+        )
+
+
+def require_fit(kernel: Target, block: Atoms, host: Routine) -> None:
+    """For a size of CUDA's that becomes the twin's work-group size."""
+    size = pinned_size(kernel) if uses_warps(kernel.world, kernel.routine) else None
+    if size and size.value and all(word.kind is not Kind.NAME for word in block):
+        _check_row(kernel.world, kernel.revision, constant_value(block, host.constant), size.value)
 
 
 def warp_literal(target: Target, piece: Piece, words: Atoms, word: Atom) -> str | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from porting.threeway.matching.counterpart import Counterpart
 from porting.threeway.matching.parameters import is_queue
 from porting.threeway.matching.steps import Step
-from porting.threeway.reading.atoms import Kind
+from porting.threeway.reading.atoms import Kind, keys
 from porting.threeway.reading.launches import command_group_of
 from porting.threeway.reading.model import Piece, Role, Routine, assigned_names
 from porting.threeway.reading.platforms import is_cuda_only
@@ -170,6 +170,11 @@ class Surroundings:
             for lost in (lost_before, lost_after)
         ]
         is_late = weights[0] > weights[1] if weights[0] != weights[1] else self._leans_forward(run, following)
+        if not any(map(is_substantive, lost_before)):
+            loads = (
+                p.index for p in own if p.index > needed and any("[" in keys(v.value) for v in p.variables)
+            )
+            late = min(loads, default=late + 1) - 1 if self._pair.revision.latest.is_device else late
         is_set_up = following and self._may_follow_set_up(run) and _is_set_up(own, following, self._pair.twin)
         if (is_late and not _belongs_before(run, own, following)) or is_set_up:
             return late

@@ -21,6 +21,8 @@ class Effects:
     adaptations: list[str] = field(default_factory=list)
     borrowed: list[str] = field(default_factory=list)
     """CUDA definitions that the code uses and the twin does not have yet."""
+    functors: list[str] = field(default_factory=list)
+    """The definitions that must precede the new function that is being written."""
 
 
 @dataclass(eq=False)
@@ -39,6 +41,12 @@ class Target:
     """What takes the place of a member or a capture, wherever the twin uses it."""
     numbers: dict[Atom, str] = field(default_factory=dict)
     """What takes the place of single numbers in the new CUDA."""
+    functors: dict[int, str] = field(default_factory=dict)
+    """What takes the place of each new device lambda, by where that starts."""
+    accessors: list[tuple[str, str, str]] | None = None
+    """For a new functor that can make local memory: the type, name and size of each such member."""
+    sizes: dict[str, str] = field(default_factory=dict)
+    """The constants that the twin's kernel may have for `blockDim.x` and the like."""
 
     @classmethod
     def of(cls, world: World, pair: Counterpart, effects: Effects | None = None) -> "Target":

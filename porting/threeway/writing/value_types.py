@@ -9,6 +9,7 @@ from porting.threeway.reading.atoms import (
     closer,
     inside,
     key_at,
+    names,
     opener,
     spelling,
     split,
@@ -16,7 +17,7 @@ from porting.threeway.reading.atoms import (
 )
 from porting.threeway.reading.declarations import Variable, variables
 from porting.threeway.reading.expressions import chain, is_cast
-from porting.threeway.reading.model import Routine
+from porting.threeway.reading.model import Routine, Source
 
 VECTOR = re.compile(r"(?:u?(?:char|short|int|long|longlong)|float|double|half|\w*bfloat16)[234]")
 _WIDE = re.compile(r"\b(?:u?int64_t|s?size_t|ptrdiff_t|long)\b")
@@ -38,6 +39,25 @@ def is_wide(type_words: Atoms) -> bool:
 
 def is_narrow(type_words: Atoms) -> bool:
     return bool(_NARROW.fullmatch(" ".join(word.key for word in type_words)))
+
+
+def is_loose_triple(source: Source, name: str) -> bool:
+    """Whether a type like `float3` holds only a kernel's own values, so that SYCL's larger one will do."""
+    if not (VECTOR.fullmatch(name) and name.endswith("3")):
+        return False
+    users = [
+        routine
+        for routine in source.top.walk()
+        if any(name in p.names for p in routine.pieces if not p.routine)
+    ]
+    users += [routine for routine in source.routines if name in names(routine.header.words)]
+    held = (v for routine in users for v in routine.variables.values() if v.has(name))
+    atoms = source.top.atoms
+    return (
+        all(routine.is_device and not routine.is_scope for routine in users)
+        and not any(v.has("*") or v.dimensions for v in held)
+        and not any(atom.key == name and key_at(atoms, at + 1) in "*)>" for at, atom in enumerate(atoms))
+    )
 
 
 def type_of(words: Atoms, routine: Routine) -> str:

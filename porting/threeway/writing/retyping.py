@@ -1,0 +1,80 @@
+"""A variable's new type reaches the twin's own variables and helpers that take their value from it."""
+
+from collections.abc import Iterator
+
+from porting.threeway.reading.atoms import Atoms, Kind, calls, keys, names, spelling, top_level
+from porting.threeway.reading.declarations import Variable, variables
+from porting.threeway.reading.model import Form, Piece, Routine
+from porting.threeway.writing.edits import ConflictError, Edit, replacement
+from porting.threeway.writing.render import Renderer
+from porting.threeway.writing.surroundings import Surroundings
+from porting.threeway.writing.target import Target
+from porting.threeway.writing.value_types import is_narrow, is_wide
+
+_Change = tuple[Variable, Variable]
+
+
+def retyping_edits(target: Target, around: Surroundings) -> list[Edit]:
+    before, after = target.revision.versions
+    assert target.twin
+    changes = {
+        theirs: (old, new)
+        for name, new in after.variables.items()
+        if (old := before.variables.get(name))
+        and keys(old.base_type) != keys(new.base_type)
+        and not (old.has("auto") or new.has("auto"))
+        and (theirs := target.local_name(name))
+    }
+    edits: list[Edit] = []
+    for piece in target.twin.pieces if changes and not after.is_scope else ():
+        edits += _helper_edits(target, piece, changes)
+        for variable in piece.variables[:1] if around.is_own(piece) else ():
+            change = next(filter(None, map(changes.get, _sources(variable.value))), None)
+            if change and _has_old_type(target, variable.base_type, change):
+                edits.append(replacement(target.source, variable.base_type, _new_type(target, change)))
+                changes |= dict.fromkeys(piece.declares, change)
+    return edits
+
+
+def _sources(value: Atoms) -> Iterator[str]:
+    """The names whose type an expression's follows, which a subscript's are not."""
+    for at in top_level(value):
+        if value[at].kind is Kind.NAME:
+            yield value[at].key
+        elif value[at].key == "(":
+            end = next((index for index in top_level(value) if index > at), len(value))
+            yield from _sources(value[at + 1 : end - 1])
+
+
+def _has_old_type(target: Target, kind: Atoms, change: _Change) -> bool:
+    old, new = (variable.base_type for variable in change)
+    return keys(kind) == list(map(target.key, old)) or (is_narrow(kind) and is_narrow(old) and is_wide(new))
+
+
+def _new_type(target: Target, change: _Change) -> str:
+    return Renderer(target, target.routine.header)(change[1].base_type)
+
+
+def _helper_edits(target: Target, piece: Piece, changes: dict[str, _Change]) -> Iterator[Edit]:
+    """For a function that only the twin has, and that would cut a widened value short."""
+    mirrored = {twin for revision in target.world.revisions for twin in revision.twins}
+    own = {r.name: r for r in target.source.top.children if r.form is Form.FUNCTION and r not in mirrored}
+    for call in (call for call in calls(piece.words) if call.name.key in own and not piece.launch):
+        helper = own[call.name.key]
+        for argument, parameter in zip(call.arguments, helper.parameters, strict=False):
+            widened = (changes[name] for name in _sources(argument) if name in changes)
+            change = next((c for c in widened if is_narrow(c[0].base_type) and is_wide(c[1].base_type)), None)
+            if change and any(is_narrow(variable.base_type) for variable in variables(parameter)):
+                yield from _widened(helper, _new_type(target, change), argument)
+
+
+def _widened(helper: Routine, kind: str, argument: Atoms) -> Iterator[Edit]:
+    if len(helper.pieces) != 1 or helper.signature is None or names(helper.template):
+        raise ConflictError(
+            f"`{spelling(argument)}` now has 64 bits, and the twin's `{helper.name}` takes 32"
+        )
+    words = helper.header.words
+    result = variables(words[: words.index(helper.signature.name) + 1])
+    for variable in (*result, *(v for parameter in helper.parameters for v in variables(parameter))):
+        if is_narrow(variable.base_type) and not variable.has("*") and not variable.has("&"):
+            yield replacement(helper.source, variable.base_type, kind)
