@@ -133,6 +133,8 @@ def _scope_faults(routine: Routine, suspects: set[str]) -> Iterator[str]:
         next(filter(None, map(functor_of, routine.children)), None) if routine.form is Form.STRUCT else None
     )
     scopes[0] |= routine.locals if routine.form is Form.STRUCT or functor else set()
+    repeated = (name for name, count in Counter(routine.parameter_names).items() if name and count > 1)
+    yield from (f"`{name}` would be declared twice" for name in repeated)
     for piece in routine.pieces:
         if piece.role is Role.CLOSE and not routine.is_scope:
             scopes.pop()

@@ -6,12 +6,15 @@ from dataclasses import replace
 from analysis.errors import InputError
 from porting.model import FileEdit, Port
 from porting.threeway.checks import Fault, new_faults
+from porting.threeway.dropped_parameters import dropping_edits
 from porting.threeway.hunks import entries_of
 from porting.threeway.ledger import Entry, decline_overlaps, propagate
 from porting.threeway.matching.world import World
 from porting.threeway.reading.model import Source
 from porting.threeway.reading.outline import read_source
+from porting.threeway.round_trip import as_present
 from porting.threeway.siblings import sibling_notes
+from porting.threeway.tidying import tidied
 from porting.threeway.writing.edits import Edit, edited
 from porting.threeway.writing.guards import turning_edits
 from porting.threeway.writing.ranks import raising_edits
@@ -20,6 +23,7 @@ MAX_FILE_BYTES = 2_000_000
 _PREPARATIONS = (
     (turning_edits, "The twin's bounds check took CUDA's form, which the change needs."),
     (raising_edits, "The twin's range gained a dimension, which the change needs."),
+    (dropping_edits, "The twin gained a parameter that CUDA had, and had not used until now."),
 )
 
 _Entries = Callable[[World], Iterable[Entry]]
@@ -37,6 +41,11 @@ def read(path: str, content: bytes, *, is_cuda: bool = False) -> Source:
 
 
 def port_worlds(worlds: Sequence[World], entries_for: _Entries = entries_of) -> Port:
+    port = _best_port(worlds, entries_for)
+    return as_present(worlds, port, lambda others: _best_port(others, entries_of)) or port
+
+
+def _best_port(worlds: Sequence[World], entries_for: _Entries) -> Port:
     """Where hunks are declined, a kernel that first takes CUDA's form may take them all."""
     port = _port(worlds, entries_for)
     units = {hunk.unit for hunk in port.declined}
@@ -55,11 +64,12 @@ def port_worlds(worlds: Sequence[World], entries_for: _Entries = entries_of) -> 
 
 def _prepared_port(worlds: Sequence[World], entries_for: _Entries, edits: list[Edit]) -> Port | None:
     """None unless it is a full port, which changes each prepared file further."""
-    prepared = {s: read(s.path, edited(s, edits).encode("latin-1")) for s in {edit.source for edit in edits}}
-    port = _port(
-        [world.with_twins([prepared.get(s, s) for s in world.twins]) for world in worlds], entries_for
-    )
-    originals = {source.path: source.text.encode("latin-1") for source in prepared}
+    prepared = {
+        source: read(source.path, edited(source, edits).encode("latin-1"), is_cuda=source.is_cuda)
+        for source in {edit.source for edit in edits}
+    }
+    port = _port([world.with_sources(prepared) for world in worlds], entries_for)
+    originals = {source.path: source.text.encode("latin-1") for source in prepared if not source.is_cuda}
     if not port.is_full or not originals.keys() <= {edit.path for edit in port.edits}:
         return None
     return replace(port, edits=tuple(replace(e, before=originals.get(e.path, e.before)) for e in port.edits))
@@ -73,7 +83,10 @@ def _port(worlds: Sequence[World], entries_for: _Entries) -> Port:
     upstream = {name for world in worlds for name in world.after.top.locals}
     from_headers = {name for world in worlds for name in _undeclared(world)} - upstream
     from_headers |= {name for world in worlds for name in _called_ahead(world.after)}
-    results = _checked_results(entries, upstream, from_headers)
+    kept = {name for world in worlds for routine in world.after.routines for name in routine.locals}
+    results = {
+        old: tidied(old, new, kept) for old, new in _checked_results(entries, upstream, from_headers).items()
+    }
     hunks = [
         replace(entry.hunk, snippet=entry.write_snippet()) if entry.is_declined else entry.hunk
         for entry in entries
@@ -117,20 +130,24 @@ def _called_ahead(source: Source) -> set[str]:
     return found
 
 
-def _checked_results(entries: list[Entry], upstream: set[str], from_headers: set[str]) -> dict[Source, str]:
+def _checked_results(
+    entries: list[Entry], upstream: set[str], from_headers: set[str]
+) -> dict[Source, Source]:
     while True:
         propagate(entries)
         edits = [edit for entry in entries for edit in entry.edits]
-        results = {source: edited(source, edits) for source in dict.fromkeys(edit.source for edit in edits)}
-        results = {source: text for source, text in results.items() if text != source.text}
+        texts = {source: edited(source, edits) for source in dict.fromkeys(edit.source for edit in edits)}
+        results = {
+            source: read_source(source.path, text.encode("latin-1"))
+            for source, text in texts.items()
+            if text != source.text
+        }
         translated = {edit.source for entry in entries if entry.is_translation for edit in entry.edits}
         faults = [
             (source, fault)
-            for source, text in results.items()
+            for source, result in results.items()
             if source not in translated
-            for fault in new_faults(
-                source, read_source(source.path, text.encode("latin-1")), upstream, from_headers
-            )
+            for fault in new_faults(source, result, upstream, from_headers)
         ]
         if not faults:
             return results

@@ -3,27 +3,25 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import Protocol
 
-from porting.threeway.matching.hoists import offset_base
-from porting.threeway.matching.parameters import is_item
+from porting.threeway.matching.hoists import are_unlike, fixed_value, hoisted_value
+from porting.threeway.matching.learning import NAMED, Learner, telling_words
 from porting.threeway.matching.revisions import Revision
-from porting.threeway.matching.sequence import align, encode, equal_pairs, gaps, similarity
+from porting.threeway.matching.sequence import align, encode, similarity
 from porting.threeway.matching.spelling import stem
 from porting.threeway.matching.steps import Step, renames, weight
 from porting.threeway.reading.allocations import allocated_name
-from porting.threeway.reading.atoms import Atom, Atoms, Kind, call_at, closer, key_at, keys, names
-from porting.threeway.reading.declarations import declared_names
+from porting.threeway.reading.atoms import Atom, Atoms, Kind, keys, names
 from porting.threeway.reading.expressions import Key
-from porting.threeway.reading.model import Form, Piece, Role, Routine, parameter_name
+from porting.threeway.reading.forms import Reader
+from porting.threeway.reading.model import Piece, Role, Routine
 from porting.threeway.reading.neutral import atomic_of
 from porting.threeway.reading.platforms import is_cuda_only
-from porting.threeway.reading.ranges import geometry, is_range
 from porting.threeway.reading.sections import sections
 
-_NAMED = (Kind.NAME, Kind.MEMBER)
 _ALIKE = 0.5
 _ALREADY_THERE = 0.72
 _UNKNOWN = "?"
@@ -61,19 +59,20 @@ class Counterpart:
             self._follow_renames()
             self._align(is_final, self.steps, twin.pieces)
             if not is_final:
-                self._learn(bound)
+                Learner(self, world.twin_name).learn(bound)
         self._pair_lost_switches()
         for step in self.steps:
             if step.before and step.twin and step.before.head == step.twin.head == "switch":
                 self._align_sections(step.before, step.twin)
         self._rescue()
+        self._pair_by_meaning()
         self._follow_initialisers()
 
     def key(self, atom: Atom) -> str:
         """A CUDA atom's key in the twin's vocabulary."""
         if atom.kind is Kind.QUERY:
             return atom.key[:-1] + self.axes.get(atom.key[-1], atom.key[-1])
-        if atom.kind not in _NAMED:
+        if atom.kind not in NAMED:
             return atom.key
         return self.names.get(atom.key) or self._world.twin_name(atom.key) or atom.key
 
@@ -164,9 +163,9 @@ class Counterpart:
         ours = {name: self.names.get(name) or self._world.twin_name(name) or name for name in self._ours}
         shared = set(ours.values()) & self.twin.names
         loose = None if is_final else shared
-        left = [[self._code(piece, self.key, loose) for piece in _distinct(step)] for step in steps]
+        left = [[self._code(piece, self.key, loose) for piece in step.distinct] for step in steps]
         right = [self._code(piece, self.twin_key, loose) for piece in pieces]
-        versions = [_distinct(step) for step in steps]
+        versions = [step.distinct for step in steps]
         roles = [step.latest.role for step in steps]
 
         def score(i: int, j: int) -> float:
@@ -191,7 +190,7 @@ class Counterpart:
             return encode([str(piece.start), str(len(piece.atoms)), piece.text[0], key.__name__])
         if piece.role is Role.CLOSE and piece.partner:
             return encode("}") + self._code(piece.partner, key, shared)
-        found = [(word, key(word)) for word in _telling_words(piece) if word.key not in (";", "const")]
+        found = [(word, key(word)) for word in telling_words(piece) if word.key not in (";", "const")]
         if shared is None:
             return encode(text for _, text in found)
         return encode(
@@ -216,6 +215,10 @@ class Counterpart:
             return 0
         likeness = similarity(code, twin_code)
         if piece.declares and twin.declares:
+            if len(piece.variables) == len(twin.variables) == 1 and are_unlike(
+                *piece.variables, *twin.variables
+            ):
+                return 0
             if any(
                 self.names.get(name, self._world.twin_name(name)) in twin.declares for name in piece.declares
             ):
@@ -238,153 +241,6 @@ class Counterpart:
                 step.twin = header.twin.partner if header.twin and not has_moved_here else None
                 step.is_displaced = header.is_displaced
 
-    def _learn(self, bound: dict[str, str]) -> None:
-        votes: Counter[tuple[str, str]] = Counter()
-        axes: Counter[tuple[str, str]] = Counter()
-        known = {atom.key for atom in self.revision.versions[0].atoms}
-        context = {parameter_name(words) for words in self.twin.parameters if is_item(words)}
-        context |= {
-            name for launch in self.twin.children for name in launch.parameter_names if self.twin.launches
-        }
-        pointers = self._own_pointers()
-        for ours, theirs in self._aligned_words():
-            # A name that is new upstream can be learnt only from its declaration.
-            declared = set(zip(declared_names(ours), declared_names(theirs), strict=False))
-            for a, b in self._paired_atoms(ours, self._without_own_pointers(theirs, pointers)):
-                if (
-                    a.kind is b.kind
-                    and a.kind in _NAMED
-                    and b.key not in context
-                    and (a.key in known or (a.key, b.key) in declared or stem(a.key) == stem(b.key))
-                ):
-                    votes[a.key, b.key] += 1
-                elif a.kind is b.kind is Kind.QUERY and a.key[:-1] == b.key[:-1]:
-                    axes[a.key[-1], b.key[-1]] += 1
-        learnt = self._elect(votes)
-        taken = {*learnt.values(), *pointers}
-        kept = {a: b for a, b in self.names.items() if a in bound or b not in taken}
-        self.names = (
-            kept
-            | learnt
-            | {
-                a: b
-                for a, b in bound.items()
-                if b in self.twin.names and a not in self.twin.locals and (a, b) in votes
-            }
-        )
-        if not self.revision.is_changed or not self._swaps_axes():
-            self.axes = _permutation(axes)
-
-    def _own_pointers(self) -> dict[str, Atom]:
-        """The twin's pointers into an array that CUDA indexes from its start, each with that array."""
-        before = self.revision.versions[0]
-        mirrored = {
-            name
-            for step in self.steps
-            if step.twin and any(p.declares or p.head in before.reassigned for p in step.versions)
-            for name in step.twin.declares
-        }
-        advanced = {stem(name) for name in before.reassigned & set(before.parameter_names)}
-        bases = {name: offset_base(self.twin, name) for name in self.twin.locals - mirrored}
-        return {name: base for name, base in bases.items() if base and stem(base.key) not in advanced}
-
-    def _without_own_pointers(self, words: Atoms, pointers: dict[str, Atom]) -> Atoms:
-        """`row[j]` tells which array is meant, and nothing of CUDA's subscript."""
-        kept, at = [], 0
-        while at < len(words):
-            word, at = words[at], at + 1
-            if word.key in pointers and key_at(words, at) == "[":
-                end = closer(words, at)
-                kept += [pointers[word.key], words[at], *words[end : end + 1]]
-                at = end + 1
-            else:
-                kept.append(pointers.get(word.key, word))
-        return kept
-
-    def _swaps_axes(self) -> bool:
-        """Then the twin's axes cannot be told from a twin that already has the change."""
-        return any(
-            {w.key[-1] for w in step.before.words if w.kind is Kind.QUERY}
-            != {w.key[-1] for w in step.after.words if w.kind is Kind.QUERY}
-            for step in self.steps
-            if step.before
-            and step.after
-            and step.is_changed
-            and any(w.kind is Kind.QUERY for w in step.before.words)
-        )
-
-    def _elect(self, votes: Counter[tuple[str, str]]) -> dict[str, str]:
-        learnt: dict[str, str] = {}
-        known = self.revision.versions[0].names
-        ranked = sorted(votes, key=lambda v: (-votes[v], v[0] not in known, stem(v[0]) != stem(v[1]), v))
-        for a, b in ranked:
-            is_swap = a != b and (a in self.twin.names and a in self.twin.locals) and votes[a, b] < 2
-            if (
-                a not in learnt
-                and b not in learnt.values()
-                and not is_swap
-                and (a == b or self._may_differ(a, b))
-            ):
-                learnt[a] = b
-        return learnt
-
-    def _may_differ(self, ours: str, theirs: str) -> bool:
-        """Two library functions, or two enumerators, with different names are different things."""
-        if any(ours in version.locals for version in self.revision.versions) or stem(ours) == stem(theirs):
-            return True
-        if self._world.twin_name(ours) not in (None, theirs):
-            return False
-        top = self.revision.versions[0].source.top
-        is_declared = ours in top.locals or any(
-            ours in version.source.top.locals for version in self.revision.versions
-        )
-        return is_declared and theirs not in top.locals
-
-    def _aligned_words(self) -> Iterator[tuple[Atoms, Atoms]]:
-        routine = self.revision.versions[0]
-        if self.twin.form is Form.FUNCTION and not (routine.is_kernel and self.twin.is_call_operator):
-            yield routine.header.words, self.twin.header.words
-        if routine.template and self.twin.is_call_operator and self.twin.owner:
-            yield routine.template, self.twin.owner.template
-        for step in self.steps:
-            twin = step.twin
-            if twin is None or twin.routine:
-                continue
-            piece = max(
-                _distinct(step),
-                key=lambda p: similarity(encode(map(self.key, p.words)), encode(w.key for w in twin.words)),
-            )
-            if piece.launch:
-                yield from self._block_sizes(step)
-            if not piece.launch:
-                if not any(map(is_range, (*piece.variables, *twin.variables))):
-                    yield _telling_words(piece), _telling_words(twin)
-            elif twin.launch and twin.launch.call and piece.launch.call and twin.launch.kernel:
-                yield piece.launch.call.parentheses, twin.launch.call.parentheses
-
-    def _block_sizes(self, step: Step) -> Iterator[tuple[Atoms, Atoms]]:
-        ours = geometry(step.before, self.revision.versions[0]) if step.before else None
-        theirs = geometry(step.twin, self.twin) if step.twin else None
-        if ours and theirs:
-            yield from zip(ours.block.axes, theirs.block.axes, strict=False)
-
-    def _paired_atoms(self, ours: Atoms, theirs: Atoms) -> Iterator[tuple[Atom, Atom]]:
-        ours, theirs = ([word for word in words if word.key != "const"] for words in (ours, theirs))
-        known, given = [self.key(word) for word in ours], [word.key for word in theirs]
-        pairs = equal_pairs(known, given)
-        # `a[i] * b[j]` against `d_b[j] * d_a[i]` is another order, and teaches no other names.
-        moved = {key for word, key in zip(ours, known, strict=True) if key != word.key and key in given}
-        yield from ((ours[i], theirs[j]) for i, j in pairs)
-        for rows, columns in gaps(pairs, len(ours), len(theirs)):
-            if len(rows) == len(columns):
-                for i, j in zip(rows, columns, strict=True):
-                    is_moved = (
-                        known[i] in moved
-                        and given[j] in known
-                        and known[i + 1 : i + 4] != given[j + 1 : j + 4]
-                    )
-                    yield ours[i], theirs[given.index(known[i]) if is_moved else j]
-
     def _rescue(self) -> None:
         """Pairs what the twin has in another order, where there is no doubt which piece is meant."""
         claimed = {step.twin for step in self.steps}
@@ -399,7 +255,7 @@ class Counterpart:
             and (s.before or self.twin.is_scope)
         ]
         for step in lost:
-            ours = [(piece, self._code(piece, self.key, None)) for piece in _distinct(step)]
+            ours = [(piece, self._code(piece, self.key, None)) for piece in step.distinct]
             found = [
                 twin
                 for twin in codes
@@ -410,6 +266,30 @@ class Counterpart:
                 step.twin, step.is_displaced = found[0], True
                 del codes[found[0]]
         self._pair_closers()
+
+    def _pair_by_meaning(self) -> None:
+        """Hoisting can leave a statement with few of CUDA's words."""
+        mirrored, claims = set(self.names.values()), self.claims()
+        sycl = Reader(self.twin_key, lambda word: hoisted_value(self.twin, word, mirrored), {})
+        start, lost = 0, list[Step]()
+        for step in (*self.steps, None) if self.revision.latest.is_device else ():
+            if step is None or (step.twin and not step.is_displaced):
+                stop = step.twin.index if step and step.twin else len(self.twin.pieces)
+                own = [p for p in self.twin.pieces[start:stop] if p not in claims and _is_plain(p)]
+                forms = {sycl.form(piece.words): piece for piece in own if lost}
+                for other in lost if own else ():
+                    found = (forms.pop(form, None) for form in self._forms(other))
+                    other.twin = next(filter(None, found), None)
+                start, lost = stop + 1, []
+            elif step.before and not step.twin and _is_plain(step.before):
+                lost.append(step)
+
+    def _forms(self, step: Step) -> Iterator[str]:
+        def written_out(routine: Routine, word: Atom) -> Atoms | None:
+            return None if word.key in self.names else fixed_value(routine, word.key)
+
+        for routine, piece in zip(self.revision.versions, step.versions, strict=False):
+            yield Reader(self.key, partial(written_out, routine), {}).form(piece.words)
 
     def _follow_initialisers(self) -> None:
         """The twin's `float x = 1;` stands for the assignment of CUDA's `float x; x = 1;`."""
@@ -436,13 +316,8 @@ class Counterpart:
         return code == twin_code and (piece.head == "#include" or len(names(piece.words)) > 1)
 
 
-def _telling_words(piece: Piece) -> Atoms:
-    """A copy is known by its two ends, and an allocation by its pointer. Sizes differ with the language."""
-    if piece.head == "cudaMemcpy":
-        return [piece.words[0], *(word for words in call_at(piece.words, 0).arguments[:2] for word in words)]
-    if pointer := allocated_name(piece):
-        return [word for word in piece.words if word.key == pointer][:1] * 3
-    return piece.words
+def _is_plain(piece: Piece) -> bool:
+    return piece.role is Role.STATEMENT and not piece.variables and len(piece.words) > 3
 
 
 def _header_likeness(piece: Piece, twin: Piece) -> float:
@@ -455,16 +330,3 @@ def _header_likeness(piece: Piece, twin: Piece) -> float:
             else 0.4 * (is_runtime and twin.words[-1].key.startswith('"'))
         )
     return 0.9 * (ours.suffix in (".cu", ".cuh") and stem(ours.stem) == stem(theirs.stem))
-
-
-def _distinct(step: Step) -> list[Piece]:
-    return step.versions if step.is_changed else step.versions[:1]
-
-
-def _permutation(votes: Counter[tuple[str, str]]) -> dict[str, str]:
-    axes: dict[str, str] = {}
-    for (ours, theirs), _ in votes.most_common():
-        if ours not in axes and theirs not in axes.values():
-            axes[ours] = theirs
-    spare = [axis for axis in "xyz" if axis not in axes.values()]
-    return axes | dict(zip((axis for axis in "xyz" if axis not in axes), spare, strict=True))

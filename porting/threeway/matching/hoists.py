@@ -3,10 +3,12 @@
 from collections.abc import Container
 
 from porting.threeway.matching.revisions import Revision
+from porting.threeway.matching.spelling import stem
 from porting.threeway.reading.atoms import Atom, Atoms, Kind, key_at, keys, texts
 from porting.threeway.reading.declarations import Variable
 from porting.threeway.reading.expressions import chain, without_cast
 from porting.threeway.reading.model import Routine
+from porting.threeway.reading.ranges import is_range
 
 
 def _fixed(routine: Routine, name: str) -> list[Variable]:
@@ -52,3 +54,21 @@ def offset_base(routine: Routine, name: str) -> Atom | None:
     if variable.has("auto") and not variable.has("*") and not variable.has("&"):
         is_offset &= any(keys(routine.atoms[at : at + 2]) == [name, "["] for at in range(len(routine.atoms)))
     return base[0] if is_offset and base and base[0].kind is Kind.NAME else None
+
+
+def are_unlike(ours: Variable, theirs: Variable) -> bool:
+    """Whether two variables of different names hold different sorts of thing, however alike their text."""
+    if stem(ours.name.key) == stem(theirs.name.key) or not (ours.value and theirs.value):
+        return False
+    both = (ours, theirs)
+    if ours.is_constructed or theirs.is_constructed or any(map(is_range, both)):
+        return False
+    is_typed = not any(variable.has("auto") for variable in both)
+    if is_typed and ours.has("*") != theirs.has("*"):
+        return True
+    is_real = {
+        v.has("float") or v.has("double") for v in both if v.base_type and v.base_type[0].kind is Kind.KEYWORD
+    }
+    loads = ["[" in keys(variable.value) for variable in both]
+    is_arithmetic = any(chain(v.value).operators and not load for v, load in zip(both, loads, strict=True))
+    return is_typed and (len(is_real) > 1 or (any(loads) and is_arithmetic and not ours.has("*")))

@@ -28,6 +28,10 @@ class Step:
         return [piece for piece in (self.before, self.after) if piece]
 
     @property
+    def distinct(self) -> list[Piece]:
+        return self.versions if self.is_changed else self.versions[:1]
+
+    @property
     def latest(self) -> Piece:
         return self.versions[-1]
 

@@ -1,7 +1,7 @@
 """One changed CUDA file and the SYCL files that hold its twins, with all that corresponds between them."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -58,8 +58,10 @@ class World:
     _counterparts: dict[tuple[Revision, Routine], Counterpart] = field(default_factory=dict)
     _twin_names: dict[str, str | None] = field(default_factory=dict)
 
-    def with_twins(self, twins: Sequence[Source]) -> "World":
-        return World(self.before, self.after, twins, self.permission, self.headers, self.lacks_twin)
+    def with_sources(self, others: Mapping[Source, Source]) -> "World":
+        """The same change, with these in place of the old CUDA or of some twins."""
+        before, *twins = (others.get(source, source) for source in (self.before, *self.twins))
+        return World(before, self.after, twins, self.permission, self.headers, self.lacks_twin)
 
     @cached_property
     def revisions(self) -> list[Revision]:
@@ -108,7 +110,19 @@ class World:
         return backend_of(self.vocabulary)
 
     def new_name(self, name: str) -> str:
+        if name.endswith("_cuda") and self.named(name) and self._suffix:
+            return name.removesuffix("_cuda") + self._suffix
         return with_backend(name, self.backend)
+
+    @cached_property
+    def _suffix(self) -> str | None:
+        """What a twin of functors has at the end of a function's name, where CUDA has `_cuda`."""
+        if not any(routine.is_call_operator for source in self.twins for routine in source.routines):
+            return None
+        names = ((r.before.name, twin.name) for r in self.revisions if r.before for twin in r.twins)
+        stems = ((old.removesuffix("_cuda"), new) for old, new in names if old.endswith("_cuda"))
+        found = {new.removeprefix(start) for start, new in stems if new.startswith(start + "_")}
+        return found.pop() if len(found) == 1 else None
 
     def twin_name(self, name: str) -> str | None:
         if name not in self._twin_names:

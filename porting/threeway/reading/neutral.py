@@ -57,6 +57,8 @@ _QUEUE_METHODS = {
 def neutral_words(atoms: Atoms) -> list[Atom]:
     if is_buffer_copy(atoms):
         return _buffer_copy(atoms)
+    if is_typed_copy(atoms):
+        return _typed_copy(atoms)
     words = _without_cached_loads(_without_execution_spaces(atoms))
     if key_at(words, len(words) - 1) == ";":
         words = _runtime_call(_barrier(_without_error_check(words)))
@@ -178,6 +180,24 @@ def _runtime_call(words: list[Atom]) -> list[Atom]:
 def is_buffer_copy(atoms: Atoms) -> bool:
     """A command group that only copies between an accessor and the host."""
     return key_at(atoms, 2) == ".submit" and keys(atoms).count(".copy") == 1 and keys(atoms).count(";") <= 4
+
+
+def is_typed_copy(atoms: Atoms) -> bool:
+    """`queue.copy(source, target, count)`."""
+    if key_at(atoms, 2) != ".copy" or key_at(atoms, len(atoms) - 1) != ";":
+        return False
+    arguments = call_at(atoms, 2).arguments
+    return len(arguments) == 3 and all(arguments)
+
+
+def _typed_copy(atoms: Atoms) -> list[Atom]:
+    """As with a buffer's copy, its words are not in the order of its text."""
+    copy = call_at(atoms, 2)
+    source, target, _ = copy.arguments
+    head = fuse(atoms[:3], Kind.NAME, "cudaMemcpy")
+    head.parts = atoms
+    comma = copy.parentheses[len(source) + 1]
+    return [head, copy.parentheses[0], *target, comma, *source, copy.parentheses[-1], atoms[-1]]
 
 
 def _buffer_copy(atoms: Atoms) -> list[Atom]:

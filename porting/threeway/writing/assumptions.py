@@ -184,8 +184,8 @@ def require_power_of_two(target: Target, hunk: Sequence[Step]) -> None:
     old = {step.before.text[:8] for step in hunk if step.before}
     for routine, pieces in [(target.routine, new), *((routine, routine.pieces) for routine in routines)]:
         for piece in (p for p in pieces if p.head == "for" and routine.is_device and p.text[:8] not in old):
-            start, *_, stride = split(inside(piece.words, 1), ";")
-            if keys(stride[1:]) in ([">>=", "1"], ["/=", "2"]):
+            if keys(piece.words[-3:-1]) in ([">>=", "1"], ["/=", "2"]):
+                start = takewhile(lambda word: word.key != ";", piece.words)
                 for size in (size for word in start for size in _own_values(target, routine, word)):
                     if size & (size - 1):
                         raise ConflictError(f"{quoted(piece)} needs a power of two, and the twin has {size}")

@@ -55,7 +55,9 @@ def edited(source: Source, edits: Iterable[Edit], start: int = 0, end: int | Non
     chosen = firm + [e for e in within if e.is_cosmetic and not any(e.overlaps(other) for other in firm)]
     parts, at = [], start
     for edit in ordered(chosen):
-        if edit.start >= at or (edit.end > at and not edit.text):  # Two removals may share a line break.
+        if edit.start < at < edit.end and not edit.text:  # Two removals may claim one line break.
+            at = edit.end + len(source.newline) * source.text.startswith(source.newline, edit.end)
+        elif edit.start >= at:
             parts += [
                 source.text[at : edit.start],
                 edit.text.replace("\r\n", "\n").replace("\n", source.newline),

@@ -1,14 +1,14 @@
 """A changed launch is edited where it stands. A new one is modelled on a launch that the twin has."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from porting.threeway.matching.counterpart import Counterpart
 from porting.threeway.matching.revisions import Revision
 from porting.threeway.matching.steps import Step
 from porting.threeway.matching.world import World, arguments_by_name
-from porting.threeway.reading.atoms import Call, Kind, keys, names, texts
+from porting.threeway.reading.atoms import Atoms, Call, Kind, keys, names, texts
 from porting.threeway.reading.launches import command_group_of
 from porting.threeway.reading.model import Form, Launch, Piece, Routine
 from porting.threeway.reading.ranges import geometry
@@ -20,6 +20,7 @@ from porting.threeway.writing.layout import Indenter, removal
 from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.resizing import dynamic_size_edits
+from porting.threeway.writing.sameness import same
 from porting.threeway.writing.signatures import capture_text
 from porting.threeway.writing.sub_groups import pin_attribute, sub_group_size, uses_warps
 from porting.threeway.writing.target import Target
@@ -76,6 +77,9 @@ def _call_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> lis
             and [target.key(word) for word in argument] != [captured.get(name)]
         ):
             held = captured.get(name)
+            if value := _own_argument(target, twin, held, (was[name], argument)):
+                edits += Merger(target, after, twin).merge(was[name], argument, value)
+                continue
             if (
                 held is None
                 or list(captured.values()).count(held) > 1
@@ -91,6 +95,16 @@ def _call_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> lis
             uses = [atom for atom in body.atoms if atom.key == held and atom.kind is Kind.NAME]
             edits += [Edit(target.source, atom.start, atom.end, text, is_cosmetic=True) for atom in uses]
     return edits
+
+
+def _own_argument(target: Target, launch: Piece, name: str | None, versions: Sequence[Atoms]) -> Atoms | None:
+    """The value of a variable in which the twin works an argument out, for this launch alone."""
+    assert target.pair
+    host = target.pair.twin
+    value = host.constant(name) if name and name in host.locals else None
+    users = [piece for piece in host.pieces if name in piece.names and name not in piece.declares]
+    is_own = name not in target.pair.names.values() and users == [launch]
+    return value if value and is_own and any(same(target, words, value) for words in versions) else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -107,7 +107,11 @@ def declare(target: Target, piece: Piece) -> str | None:
 class Declaration:
     def __init__(self, target: Target, piece: Piece, variable: Variable) -> None:
         self._target, self._piece, self._variable = target, piece, variable
-        self._name = target.names.get(variable.name.key, variable.name.key)
+        name = variable.name.key
+        is_kept = name in target.revision.versions[0].locals and target.local_name(name) in (
+            target.twin.locals if target.twin else ()
+        )
+        self._name = (target.local_name(name) if is_kept else target.names.get(name)) or name
         follow_work_group(target, variable)
         render = Renderer(target, piece)
         self._element = render(

@@ -172,6 +172,11 @@ class Merger:
             kept = [(old[i], theirs[k]) for i, k in places.items() if 0 <= i < len(old) and i not in removed]
             if any(a[0].key in OPPOSITE and b[0].key not in (a[0].key, OPPOSITE[a[0].key]) for a, b in kept):
                 raise _drift(flat(old), flat(theirs))
+            beside = [at for at in (removed.start - 1, removed.stop) if 0 <= at < len(old) and not after]
+            if not all(same(self._target, old[at], theirs[places[at]]) for at in beside):
+                raise _drift(
+                    flat(old), flat(theirs)
+                )  # The twin may hold the removed part in a way of its own.
             return []
         if twin and (wrapping := self._wrapping(before, after, twin)):
             return wrapping

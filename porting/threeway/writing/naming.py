@@ -67,7 +67,7 @@ def demotion_edits(target: Target) -> list[Edit]:
         theirs = pair.names.get(name)
         if theirs and theirs not in pair.twin.locals:
             fresh = name
-            while fresh in pair.twin.outermost.names:
+            while fresh in (pair.twin.outermost if pair.twin.form is Form.LAMBDA else pair.twin).names:
                 fresh += "_2"
             target.names[name] = target.copies[theirs] = fresh
             edits += _respelt(pair.twin, theirs, fresh)

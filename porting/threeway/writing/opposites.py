@@ -24,14 +24,24 @@ def opposite_headers(target: Target) -> dict[Step, Piece]:
     claims = pair.claims()
     own = [piece for piece in pair.twin.pieces if piece.head == "if" and piece not in claims]
     for step in (s for s in pair.steps if s.before and s.before.head == "if"):
-        ours = inside(step.versions[0].words, 1)
+        ours = [inside(piece.words, 1) for piece in step.versions if piece.head == "if"]
         found = [
             twin
             for twin in ([step.twin] if step.twin else own)
-            if twin.head == "if" and is_opposite(ours, target.key, inside(twin.words, 1), target.twin_key)
+            if twin.head == "if"
+            and (
+                is_opposite(ours[0], target.key, inside(twin.words, 1), target.twin_key)
+                or same(target, _negation(ours[-1]), inside(twin.words, 1))
+            )
         ]
         is_mirrored_now = step.after and any(same(target, step.after.words, twin.words) for twin in found)
-        if len(found) == 1 and not is_mirrored_now and (step.twin or _is_exact(target, step, found[0])):
+        # A test that upstream turns round must be turned in a twin that has the old one.
+        was_mirrored = any(same(target, step.versions[0].words, twin.words) for twin in found)
+        if (
+            len(found) == 1
+            and not (is_mirrored_now or was_mirrored)
+            and (step.twin or _is_exact(target, step, found[0]))
+        ):
             headers[step] = found[0]
     return headers
 

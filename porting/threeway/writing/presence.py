@@ -14,7 +14,7 @@ from porting.threeway.writing.edits import ConflictError
 from porting.threeway.writing.layout import Indenter
 from porting.threeway.writing.local_memory import shared_variables
 from porting.threeway.writing.new_code import piece_text
-from porting.threeway.writing.resizing import twin_storage
+from porting.threeway.writing.resizing import has_shape, twin_storage
 from porting.threeway.writing.sameness import same
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Effects, Target
@@ -67,7 +67,7 @@ def settle(target: Target) -> set[Step]:
         for step in new
         if (shared := shared_variables(step.latest))
         and all(twin_storage(target, v) for v in shared)
-        and _is_new(target, step)
+        and (_is_new(target, step) or all(has_shape(target, v) for v in shared))
     }
     for step in new:
         for name in step.latest.declares if step not in present and not pair.twin.is_scope else ():
@@ -100,7 +100,8 @@ def _is_lone_wait(pair: Counterpart, step: Step) -> bool:
 
 
 def _is_new(target: Target, step: Step) -> bool:
-    return not set(step.latest.declares) & target.revision.versions[0].locals
+    old = target.revision.versions[0].variables
+    return not any(name in old and old[name].has("__shared__") for name in step.latest.declares)
 
 
 def _is_equivalent(target: Target, piece: Piece, twin: Piece) -> bool:

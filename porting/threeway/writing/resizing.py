@@ -1,5 +1,7 @@
 """Changes to shared memory that the twin already has: its size, its type, or its removal."""
 
+from functools import partial
+
 from porting.threeway.reading.atoms import Atoms, inside, key_at, keys, names, spelling, texts, unwrapped
 from porting.threeway.reading.declarations import Variable
 from porting.threeway.reading.expressions import chain, factors
@@ -24,6 +26,17 @@ from porting.threeway.writing.work_group_size import follow_work_group
 def twin_storage(target: Target, variable: Variable) -> list[Storage]:
     name = target.local_name(variable.name.key)
     return storage_of(target.twin, name) if name and target.twin else []
+
+
+def has_shape(target: Target, variable: Variable) -> bool:
+    """Whether the twin has it in this shape, which is not the one that upstream had before."""
+    old = target.revision.versions[0].variables[variable.name.key]
+    sizes = [storage.dimensions for storage in twin_storage(target, variable)]
+    return len(old.dimensions) != len(variable.dimensions) and all(
+        len(theirs) == len(variable.dimensions)
+        and all(map(partial(same, target), variable.dimensions, theirs))
+        for theirs in sizes
+    )
 
 
 def resize(target: Target, before: Piece, after: Piece) -> list[Edit]:
@@ -133,7 +146,9 @@ def remove(target: Target, piece: Piece) -> list[Edit]:
     assert twin
     for variable in shared_variables(piece):
         name = target.local_name(variable.name.key)
-        if variable.name.key in target.routine.locals:
+        if new := target.routine.variables.get(variable.name.key):
+            if has_shape(target, new):
+                continue
             _require_no_own_use(target, variable)
         storages = twin_storage(target, variable)
         if name and storages:

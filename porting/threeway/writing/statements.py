@@ -6,7 +6,8 @@ from porting.threeway.matching.steps import Step
 from porting.threeway.reading.allocations import ALLOCATIONS, allocated_name
 from porting.threeway.reading.atoms import Kind, call_at, key_at, keys, spelling, texts, unwrapped
 from porting.threeway.reading.model import Form, Piece, Routine
-from porting.threeway.reading.neutral import is_buffer_copy
+from porting.threeway.reading.neutral import is_buffer_copy, is_typed_copy
+from porting.threeway.reading.ranges import ONE
 from porting.threeway.writing import absence, buffers
 from porting.threeway.writing.constants import block_sizes, resolve
 from porting.threeway.writing.edits import ConflictError, CudaOnlyError, Edit
@@ -14,7 +15,12 @@ from porting.threeway.writing.folding import folded, written_out_users
 from porting.threeway.writing.geometry import feeds_launch
 from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.render import Renderer
-from porting.threeway.writing.runtime import RUNTIME_CALLS, allocation_edits, declares_on_allocating
+from porting.threeway.writing.runtime import (
+    RUNTIME_CALLS,
+    allocation_edits,
+    declares_on_allocating,
+    element_count,
+)
 from porting.threeway.writing.sameness import same
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Target
@@ -100,6 +106,8 @@ def _is_rename_only(target: Target, before: Piece, after: Piece) -> bool:
 
 
 def _merged(target: Target, before: Piece, after: Piece, twin: Piece) -> list[Edit]:
+    if is_typed_copy(twin.atoms) and after.head == twin.head:
+        return _typed_copy_edits(target, before, after, twin)
     if (before.head in RUNTIME_CALLS and before.head != after.head) or (
         after.head in RUNTIME_CALLS and twin.head != after.head
     ):
@@ -130,6 +138,26 @@ def _merged(target: Target, before: Piece, after: Piece, twin: Piece) -> list[Ed
         if _is_own_limit(target, before, after, twin):
             raise CudaOnlyError(f"the twin keeps its own limit, {absence.quoted(twin)}") from None
         raise
+
+
+def _typed_copy_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> list[Edit]:
+    """The twin's copy names its source first, and counts elements."""
+    old, new = (call_at(piece.words, 0).arguments for piece in (before, after))
+    source, destination, count = call_at(twin.atoms, 2).arguments
+    if len(old) != 3 or len(new) != 3:
+        raise absence.replaces_own(before, twin)
+    merger = Merger(target, after, twin)
+    edits = merger.merge(old[0], new[0], destination) + merger.merge(old[1], new[1], source)
+    if texts(old[2]) == texts(new[2]):
+        return edits
+    counts = []
+    for routine, (to, _, size) in zip(target.revision.versions, (old, new), strict=True):
+        pointer = next(filter(None, (routine.variable(word.key) for word in to)), None)
+        found = element_count(size, pointer.base_type, routine.constant) if pointer else None
+        if found is None:
+            raise ConflictError("the copy's new size is not a plain number of elements")
+        counts.append(found or ONE)
+    return edits + merger.merge(counts[0], counts[1], count)
 
 
 def _is_other_variable(target: Target, before: Piece, after: Piece) -> bool:

@@ -170,7 +170,7 @@ class Surroundings:
             for lost in (lost_before, lost_after)
         ]
         is_late = weights[0] > weights[1] if weights[0] != weights[1] else self._leans_forward(run, following)
-        if not any(map(is_substantive, lost_before)):
+        if not any(is_substantive(piece) and not piece.variables for piece in lost_before):
             loads = (
                 p.index for p in own if p.index > needed and any("[" in keys(v.value) for v in p.variables)
             )

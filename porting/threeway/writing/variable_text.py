@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from porting.threeway.matching.hoists import fixed_value
 from porting.threeway.matching.parameters import is_queue
-from porting.threeway.reading.atoms import Atom, Atoms, Kind, calls, key_at, keys, spelling
+from porting.threeway.reading.atoms import Atom, Atoms, Kind, calls, key_at, keys, names, spelling
 from porting.threeway.reading.declarations import Variable
 from porting.threeway.reading.expressions import chain, factors
 from porting.threeway.reading.model import Piece, Routine
@@ -58,7 +58,7 @@ def _element_size(target: Target, routine: Routine, name: str, twin_name: str) -
     was, has = before.constant(name), twin.constant(twin_name) if twin else None
     if not (was and has) or ("sizeof" in keys(was)) == ("sizeof" in keys(has)):
         return None
-    if any("size" in word.key.lower() and word.key not in map(target.key, was) for word in has):
+    if any("size" in name.lower() for name in names(has) - set(map(target.key, was))):
         return None  # It may be a variable of the twin's that holds an element's size.
     sizes = [words for words in factors(routine.constant(name) or was) if key_at(words, 0) == "sizeof"]
     if len(sizes) != 1 or "sizeof" in keys(has):
@@ -104,9 +104,9 @@ def _needs_pointer(target: Target, line: Atoms, word: Atom, name: str) -> bool:
 
 def is_taken_as_accessor(target: Target, line: Atoms, word: Atom) -> bool:
     """Whether it is a whole argument of a function whose twin has an accessor among its parameters."""
-    names = (call.name.key for call in calls(line) if any(list(words) == [word] for words in call.arguments))
+    called = (call.name.key for call in calls(line) if any(list(words) == [word] for words in call.arguments))
     twins = (
-        twin for name in names for twin in definitions(target.world, target.world.twin_name(name) or name)
+        twin for name in called for twin in definitions(target.world, target.world.twin_name(name) or name)
     )
     return any(
         part.kind is Kind.NAME and "acc" in part.key and "local" in part.key

@@ -129,3 +129,89 @@ def test_a_new_operation_is_not_announced_while_its_code_is_declined():
 
     result, text = port(backend("cuda"), backend("cuda", "FFT"), backend("sycl"))
     assert (text, len(result.declined)) == (backend("sycl"), 2)
+
+
+def test_new_code_waits_for_the_copy_that_it_follows():
+    after = edit(CUDA, "  stop_clock", "\n  check(host);\n  stop_clock")
+    assert "  q.wait();\n\n  check(host);\n" in ported(CUDA, after, POINTERS)
+
+
+def test_bytes_are_not_taken_for_the_twins_count_of_elements():
+    before = edit(
+        CUDA,
+        "sizeof(float) * n",
+        "size",
+        "  float* cells;",
+        "  size_t size = sizeof(float) * n;\n  float* cells;",
+    )
+    twin = edit(
+        POINTERS, "<float>(n,", "<float>(size,", "  float* cells", "  size_t size = n;\n  float* cells"
+    )
+    after = edit(before, "  fill<<<", "  cudaMemset(cells, 0, size);\n  fill<<<")
+    assert "q.memset(cells, 0, size * sizeof(float))" in ported(before, after, twin)
+
+
+def test_several_items_to_a_thread_are_counted_from_the_twins_work_group():
+    twin = edit(POINTERS, "(n + 63) / 64 * 64", "(n + 31) / 32 * 32", "lws (64)", "lws (32)")
+    text = ported(CUDA, edit(CUDA, "(n + 63) / 64", "(n + 127) / 128"), twin)
+    assert "gws ((n + 63) / 64 * 32)" in text
+
+
+def test_a_typed_copy_takes_the_edit_in_its_own_order_and_units():
+    twin = edit(POINTERS, "memcpy(host, cells, sizeof(float) * n)", "copy(cells, host, n)")
+    after = edit(CUDA, "(host, cells, sizeof(float) * n", "(host + 1, cells, sizeof(float) * (n - 1)")
+    assert "q.copy(cells, host + 1, n - 1);" in ported(CUDA, after, twin)
+
+
+def test_a_named_expression_and_a_dropped_constant_reach_the_twins_own_code():
+    before = edit(CUDA, "#include <cuda.h>", "#define LIMIT 9\n#include <cuda.h>", "(n + 63)", "(LIMIT + 63)")
+    before = edit(
+        before,
+        "  stop_clock();",
+        "  stop_clock(LIMIT);",
+        "&cells, sizeof(float) * n",
+        "&cells, sizeof(float) * (n * n)",
+    )
+    after = edit(
+        before,
+        "#define LIMIT 9\n",
+        "",
+        "LIMIT",
+        "n",
+        "(n * n)",
+        "all",
+        "  float* cells;",
+        "  const int all = n * n;\n  float* cells;",
+    )
+    twin = edit(
+        BUFFERS,
+        "#include <sycl",
+        "#define LIMIT 9\n#include <sycl",
+        "(n + 63)",
+        "(LIMIT + 63)",
+        "cells (n)",
+        "cells (n * n)",
+    )
+    twin = edit(twin, "  stop_clock();", "  log_size(LIMIT);\n  stop_clock(LIMIT);")
+    text = ported(before, after, twin)
+    assert ("cells (all);" in text, "log_size(n);" in text, "LIMIT" in text) == (True, True, False)
+
+
+def test_includes_are_neither_doubled_nor_brought_by_a_move():
+    before = edit(CUDA, "<cuda.h>\n", "<cuda.h>\n#include <float.h>\n")
+    after = edit(CUDA, "#include <stdio.h>\n", "#include <float.h>\n#include <stdio.h>\n#include <stdio.h>\n")
+    assert port(before, after, POINTERS)[1] == POINTERS
+
+
+def test_two_includes_at_the_very_top_both_go():
+    before, twin = ("#include <time.h>\n" + text for text in (CUDA, POINTERS))
+    assert ported(before, edit(CUDA, "#include <stdio.h>\n", ""), twin) == edit(
+        POINTERS, "#include <stdio.h>\n", ""
+    )
+
+
+def test_a_parameter_with_a_default_follows_the_twins_own():
+    before = "void mark(float* cells) {\n  cudaMemset(cells, 0, 4);\n}\n"
+    twin = "void mark(float* cells, sycl::queue& q) {\n  q.memset(cells, 0, 4).wait();\n}\n"
+    text = ported(before, edit(before, "cells) {", "cells, int v = 0) {", ", 0, 4", ", v, 4"), twin)
+    assert text.startswith("void mark(float* cells, sycl::queue& q, int v = 0) {")
