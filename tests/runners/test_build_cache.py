@@ -69,6 +69,16 @@ def test_a_harness_depends_on_its_headers_and_macros_but_not_on_its_data(write_c
     assert build_of(write_case(files | {"b.cuh": "// two"})).key != key
 
 
+async def test_a_harness_for_the_cpu_reference_is_built_once(write_case, local_pool):
+    has = await local_pool.hosts[0].capabilities()
+    case = load_case(write_case(defines="BUILT_ONCE"))
+    build, seconds = program_for(case, Side.CUDA, "local", has, Options()).build, []
+    for _ in range(2):
+        async with (await local_pool.pick(Side.CUDA)).workspace(sandboxed=False) as workspace:
+            seconds.append((await run_build(workspace, build, sandboxed=False)).seconds)
+    assert seconds[0] and not seconds[1]  # A build that is recalled reports no time.
+
+
 @pytest.mark.parametrize("flags", ["-lmine", "@options", "-Wl,/opt/mine.a"])
 def test_a_harness_that_links_other_files_of_the_host_is_not_cached(write_case, flags):
     assert build_of(write_case(flags="-I/opt/include")).cacheable

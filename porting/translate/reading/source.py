@@ -33,6 +33,7 @@ _PASS_TESTS = {
     ("#elif", True): f"#elif defined({DEVICE_PASS})\n",
     ("#elif", False): f"#elif !defined({DEVICE_PASS})\n",
 }
+_SYCL_TEST = re.compile(r"(?:defined\s*\(?\s*)?\b(?:CL_)?SYCL_LANGUAGE_VERSION\b\s*\)?")
 _MAX_INCLUDE_DEPTH = 32
 
 
@@ -225,7 +226,9 @@ class _Loader:
             self.stack.append(_Conditional(set(outer.current), outer.kept, outer.taken))
         group = self.stack[-1]
         condition = {"ifdef": f"defined({rest})", "ifndef": f"!defined({rest})", "else": "1"}.get(word, rest)
-        about_cuda = not self.compiler.keys().isdisjoint(re.findall(r"\w+", condition))
+        # A branch for SYCL would come alive under the new compiler, beside code that was not written for it.
+        condition, about_sycl = _SYCL_TEST.subn(_balanced_zero, condition)
+        about_cuda = bool(about_sycl) or not self.compiler.keys().isdisjoint(re.findall(r"\w+", condition))
         sure = self._sure_passes(condition, text, offset) if about_cuda or word == "else" else None
         group.taken = group.outer_taken and not group.was_taken and evaluate(condition, self.macros)
         group.was_taken |= group.taken

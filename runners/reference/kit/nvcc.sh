@@ -1,6 +1,7 @@
 # Takes nvcc's command line, and builds the same program for the CPU reference.
 set -euo pipefail
-kit=$(cd -- "$(dirname -- "$0")" && pwd)
+# Left relative if it was given so: the build cache takes a header with an absolute path for one of the host.
+kit=$(dirname -- "$0")
 mapfile -t cxx <"$kit/compiler"
 
 compile=(-std=gnu++17 -w -fno-diagnostics-show-caret -isystem "$kit/include")

@@ -296,6 +296,10 @@ def test_a_branch_that_the_build_leaves_out_is_reported_and_not_refused():
     assert translate(source, "k.cu", settings=TranslateSettings(defines={"USE_BLAS": "1"})).refusals
 
 
+def test_a_branch_for_sycl_stays_out_as_it_did_under_nvcc():
+    assert body("#if defined(SYCL_LANGUAGE_VERSION)\nint a;\n#else\nint b;\n#endif\n") == "int b;\n"
+
+
 def test_a_project_adds_and_replaces_mappings():
     mappings = {"calls": {"__my_{sin,cos}(float x)": "fast::$1($x)"}, "names": {"half": "at::Half"}}
     code = body(
