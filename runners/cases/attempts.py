@@ -14,11 +14,8 @@ from runners.cases.programs import CPU_REFERENCE, Options
 from runners.cases.running import Built, Execution, execute, prepare
 from runners.hosts.base import Host, Workspace
 from runners.hosts.pool import arch_of
-from runners.locations import cache_dir
 from runners.logs import compiler_errors
 from runners.model import Evidence, Outcome, Side, SideRun
-
-_KERNEL_CACHE_BYTES = str(256 << 20)
 
 
 class Attempt:
@@ -46,10 +43,7 @@ class Attempt:
             built = await prepare(workspace, self._host, self._case, self.side, inputs, options=options)
             if await self._record_build(built):
                 progress(f"Running {self.side.name} on {self.run.device}")
-                env = self._kernel_cache(sandboxed=options.sandboxed)
-                self._record_run(
-                    await execute(workspace, self._case.spec, self._folder / "first", env=env), built
-                )
+                self._record_run(await execute(workspace, self._case.spec, self._folder / "first"), built)
         except DeclinedError as error:
             self.end(Outcome.DECLINED, str(error))
         except UnavailableError as error:
@@ -65,18 +59,6 @@ class Attempt:
         except UnavailableError:
             return {}
         return again.outputs if again.finished else {}
-
-    def _kernel_cache(self, *, sandboxed: bool) -> dict[str, str]:
-        """SYCL compiles kernels as a program starts. Untrusted code must not share what that leaves."""
-        host = self._host.settings
-        if sandboxed or host.ssh or host.image or self.side is Side.CUDA:
-            return {}
-        folder = str(cache_dir().absolute() / "kernels")
-        return {
-            "SYCL_CACHE_PERSISTENT": "1",
-            "SYCL_CACHE_DIR": folder,
-            "SYCL_CACHE_MAX_SIZE": _KERNEL_CACHE_BYTES,
-        }
 
     @property
     def _reordering(self) -> dict[str, str]:
