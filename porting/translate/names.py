@@ -44,6 +44,8 @@ def rewrite_qualifiers(program: Program) -> None:
         if tokens[index - 1] not in ("struct", "class", "union", ";", "{"):
             code.output[index] = "__attribute__((aligned"
             code.append(code.skip(index + 1) - 1, "))")
+    for index in code.uses(*code.source.compiler.keys() - program.mappings.names.keys()):
+        code.output[index] = code.source.compiler[tokens[index]]
     _drop_pragmas(program)
     _avoid_standard_lerp(program)
 

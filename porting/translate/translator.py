@@ -11,8 +11,9 @@ from porting.translate.conversions import define_conversions
 from porting.translate.device.barriers import converge_barriers
 from porting.translate.device.graph import Graph
 from porting.translate.device.kernels import Kernel
-from porting.translate.device.limits import refuse_lane_locks, refuse_split_collectives, refuse_unsupported
+from porting.translate.device.limits import refuse_split_collectives, refuse_unsupported
 from porting.translate.device.memory import Memory
+from porting.translate.device.spinning import refuse_spinning
 from porting.translate.device.uniformity import Uniformity
 from porting.translate.device.unset import initialise_exchanged
 from porting.translate.device.wiring import (
@@ -84,7 +85,7 @@ def _attempt(code: Code, mappings: Mappings, dialect: Dialect) -> Program:
     uniformity = Uniformity(graph, sites)
     refuse_unsupported(graph)
     refuse_split_collectives(uniformity, sites)
-    refuse_lane_locks(uniformity)
+    refuse_spinning(uniformity)
     refuse_ptx(program, graph.on_device)
 
     memory = Memory(graph)

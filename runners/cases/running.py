@@ -15,6 +15,8 @@ from runners.logs import compiler_errors
 from runners.model import Side
 
 _MAX_REPORT_BYTES = 1 << 20
+# Intel's CPU runtime now and then rejects a kernel that is submitted right behind another.
+_RUNTIME_RACE = "UR_RESULT_ERROR_INVALID_EVENT_WAIT_LIST"
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +86,8 @@ async def execute(
     """Launch once and fetch the outputs into `folder`, whose name tells this run's files from another's."""
     prefix = f"{folder.name}-"
     result = await workspace.run(run_argv(prefix), env=env, device=True)
+    if not result.ok and _RUNTIME_RACE in result.output:
+        result = await workspace.run(run_argv(prefix), env=env, device=True)
     if not result.ok:
         return Execution(result)
     outputs = {

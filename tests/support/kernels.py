@@ -38,6 +38,8 @@ struct TestBuffer {
   template <typename Element> operator Element*() const { return (Element*)data; }
 };
 """
+# Intel's CPU runtime rejects about one launch in a thousand that is submitted right behind another.
+PAUSE = "cudaDeviceSynchronize();"
 INCLUDE = re.compile(r"^#include <.*\n", re.MULTILINE)
 
 

@@ -50,6 +50,8 @@ class Graph:
         self.barriers: dict[int, int] = {}
         """The name of each wait for the whole block, and the start of its expression if it is CUDA's own."""
         self._direct: dict[Need, set[str]] = defaultdict(set)
+        self.member_names = {self.code.tokens[each.at] for each in members}
+        """Those of CUDA's own classes that the source uses."""
         self._needs: dict[str, list[Need]] = {}
         self._link()
         self.takes_context = {

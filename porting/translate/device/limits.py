@@ -163,44 +163,6 @@ def refuse_split_collectives(uniformity: Uniformity, sites: list[Site]) -> None:
                 program.refuse(site.start, site.name, reason, "one call, before or after the branch")
 
 
-def refuse_lane_locks(uniformity: Uniformity) -> None:
-    """CUDA schedules the lanes of a warp apart. In SYCL, one that spins can keep the holder from running."""
-    program = uniformity.program
-    for index in program.code.uses("atomicCAS", "atomicCAS_block", "atomicExch", "atomicExch_block"):
-        if _takes_lock(uniformity, index) and not _is_one_lane(uniformity, index, set()):
-            reason = "lanes of a sub-group that wait for each other's lock may never finish"
-            program.refuse(index, "a spin lock", reason, "let one lane take it, or use a lock-free loop")
-
-
-def _takes_lock(uniformity: Uniformity, index: int) -> bool:
-    """Whether a loop tries to swap in a constant until it succeeds, or gives the same word back inside."""
-    code, tokens = uniformity.code, uniformity.tokens
-    address, *values = ([tokens[slice(*each)] for each in code.arguments(index + 1)]) or [[]]
-    if not all(len(each) == 1 and each[0][:1].isdigit() for each in values):
-        return False
-    for loop in (each for each in uniformity.statements.path(index) if each.kind == "loop"):
-        releases = (i for i in code.within("atomicExch", (index + 1, loop.end)))
-        if loop.head[0] <= index < loop.head[1] or (
-            tokens[loop.start] != "for"
-            and any(tokens[i + 2 : i + 2 + len(address)] == address for i in releases)
-        ):
-            return True
-    return False
-
-
-def _is_one_lane(uniformity: Uniformity, index: int, seen: set[str]) -> bool:
-    for branch in uniformity.statements.path(index):
-        if branch.kind == "if" and branch.head[1] <= index and uniformity.splits_warp(branch):
-            condition = uniformity.tokens[slice(*branch.head)]
-            if ("==" in condition or condition[0] == "!") and "||" not in condition:
-                return True
-    node = uniformity.graph.node(index)
-    if node in seen or not uniformity.graph.references.get(node):
-        return False
-    seen.add(node)
-    return all(_is_one_lane(uniformity, use, seen) for use in uniformity.graph.references[node])
-
-
 def _refuse_undefined(graph: Graph) -> None:
     """A name that is declared nowhere in sight may be CUDA's, or may need what only device code has."""
     program, code = graph.program, graph.code

@@ -3,7 +3,7 @@ enum status { success = 0, invalid_value = 1, out_of_memory = 2, not_ready = 600
 
 //: source_api_version
 // The version of the runtime API that the source was read as.
-inline constexpr int source_api_version = 12000;
+inline constexpr int source_api_version = 13000;
 
 //: last_error
 struct error_record {

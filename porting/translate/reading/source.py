@@ -68,6 +68,8 @@ class Source:
     """For each `#if`, `#elif` and `#else` left, whether a default build compiles its branch."""
     defined: frozenset[str] = frozenset()
     """The macros that the build defines."""
+    compiler: dict[str, str] = field(default_factory=dict)
+    """The macros that nvcc would define."""
     foreign: list[Include] = field(default_factory=list)
     """The includes that a default build needs, and that are neither inlined nor standard."""
     untouched: list[tuple[str, str]] = field(default_factory=list)
@@ -122,12 +124,13 @@ class _Loader:
         self.pieces: list[str] = []
         self.once: set[str] = set()
         self.stack = [_Conditional({True, False}, True, True, {True, False})]
-        self.compiler = {"__CUDACC__": "1", "__NVCC__": "1", "__CUDACC_VER_MAJOR__": "12"}
-        self.compiler |= {"__CUDACC_VER_MINOR__": "0", "CUDART_VERSION": "12000", "CUDA_VERSION": "12000"}
-        self.compiler |= {"CUB_VERSION": "200000", "THRUST_VERSION": "200000"}
+        self.compiler = {"__CUDACC__": "1", "__NVCC__": "1", "__CUDACC_VER_MAJOR__": "13"}
+        self.compiler |= {"__CUDACC_VER_MINOR__": "0", "CUDART_VERSION": "13000", "CUDA_VERSION": "13000"}
+        self.compiler |= {"CUB_VERSION": "300000", "THRUST_VERSION": "300000"}
         self.compiler["__CUDA_ARCH__"] = str(settings.architecture)
         self.macros = {"__cplusplus": "202002", "__GNUC__": "12", "__linux__": "1", **settings.defines}
         self.macros |= self.compiler
+        self.source.compiler = self.compiler
 
     def read(self, content: bytes, path: str, included_at: int | None, depth: int) -> None:
         self.size += len(content)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from porting.model import Dialect
-from tests.support.kernels import Job, run_on_reference, run_translated
+from tests.support.kernels import PAUSE, Job, run_on_reference, run_translated
 
 pytestmark = pytest.mark.xdist_group("agreement")
 
@@ -23,7 +23,7 @@ def job(path, dialect):
     kernels = KERNEL.findall(source)
     buffers = {f"y_{name}": np.zeros(1024, np.int32) for _, name in kernels}
     buffers["x"] = np.random.default_rng(1).integers(-(2**30), 2**30, 1024, np.int32)
-    launches = "".join(f"{name}{size and f'<<<{size}>>>'}(x, y_{name});" for size, name in kernels)
+    launches = "".join(f"{name}{size and f'<<<{size}>>>'}(x, y_{name}); {PAUSE}" for size, name in kernels)
     return Job(path.stem, source, launches, buffers, dialect=dialect)
 
 

@@ -6,7 +6,7 @@ import random
 import numpy as np
 
 from porting.model import Dialect
-from tests.support.kernels import Job, run_on_reference, run_translated
+from tests.support.kernels import PAUSE, Job, run_on_reference, run_translated
 
 KERNELS_PER_DIALECT = 8
 BLOCKS = [(32, 1, 1), (64, 1, 1), (8, 8, 1), (12, 8, 1), (4, 4, 4), (32, 3, 1)]
@@ -97,7 +97,7 @@ def job(dialect, first_seed):
     seeds = range(first_seed, first_seed + KERNELS_PER_DIALECT)
     source = "".join(Writer(seed).kernel(f"k{seed}") for seed in seeds)
     launches = "".join(
-        f"k{seed}<<<2, dim3{random.Random(seed).choice(BLOCKS)}>>>(x, y{seed});" for seed in seeds
+        f"k{seed}<<<2, dim3{random.Random(seed).choice(BLOCKS)}>>>(x, y{seed}); {PAUSE}" for seed in seeds
     )
     buffers = {f"y{seed}": np.zeros(192, np.uint32) for seed in seeds}
     buffers["x"] = np.random.default_rng(first_seed).integers(0, 2**32, 400, np.uint32)

@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from porting.translate.mappings import load_mappings
-from tests.support.kernels import Job, run_on_reference, run_translated
+from tests.support.kernels import PAUSE, Job, run_on_reference, run_translated
 
 THREADS = 64
 VALUES = {
@@ -128,7 +128,7 @@ def job(expressions):
     parts = range(0, len(lines), 100)
     head = f"(const float* reals, const long long* integers, double* out) {{{inputs}"
     kernels = "".join(f"__global__ void part{n}{head}{''.join(lines[n : n + 100])}}}\n" for n in parts)
-    launches = "".join(f"part{first}<<<1, {THREADS}>>>(reals, integers, out);" for first in parts)
+    launches = "".join(f"part{first}<<<1, {THREADS}>>>(reals, integers, out); {PAUSE}" for first in parts)
     buffers = {
         "reals": reals.astype(np.float32),
         "integers": integers,

@@ -140,6 +140,7 @@ def test_each_dialect_keeps_comments_names_and_templates(dialect, expected):
         ("int v; if (!threadIdx.x) v = n; int w = v; __shfl_sync(~0u, w, 0);", "int v{};"),
         ("int half = n; y[0] = half;", "int half = n; y[0] = half;"),
         ('printf("threadIdx.x");', 'sycl::ext::oneapi::experimental::printf("threadIdx.x");'),
+        ("n = __CUDA_ARCH__;", "n = 900;"),
         ("int bin = y[0] * a;", "int bin = c2s::to_integer<int>(y[0] * a);"),
         ("float v = y[0]; n = (short) -v + 1;", "n = c2s::to_integer<short>(-v) + 1;"),
         ("n = static_cast<int>(floorf(y[n]));", "n = c2s::to_integer<int>(sycl::floor(y[n]));"),
@@ -240,6 +241,12 @@ def test_a_pointer_to_a_kernel_points_to_its_launcher():
             "one call",
         ),
         ("__device__ void f(int* lock) { while (atomicCAS(lock, 0, 1)); }", "a spin lock", "one lane"),
+        ("__device__ void f() { __shared__ volatile int go; while (!go); }", "a busy wait", "barrier"),
+        (
+            "__device__ void f(int* n) { while (atomicAdd(n, 0) < gridDim.x) {} }",
+            "a busy wait",
+            "two kernels",
+        ),
         ("__device__ int f() { static int n; return ++n; }", "static", "file scope"),
         ("__device__ void f(__int128 n) {}", "__int128", "mul_hi"),
         (

@@ -157,3 +157,20 @@ __global__ void barriers_in_a_lambda(const int* x, int* y) {
   for (int tile = 0; tile < 3; ++tile) step(tile);
   y[blockIdx.x * 64 + threadIdx.x] = total;
 }
+
+struct Mirror {
+  int* cells;
+  __device__ int across(int v, int count = 50) {
+    cells[threadIdx.x] = v;
+    __syncthreads();
+    return cells[count - 1 - threadIdx.x];
+  }
+};
+
+// launch: 2, 64
+__global__ void barrier_in_a_method(const int* x, int* y) {
+  __shared__ int s[64];
+  if (threadIdx.x >= 50) return;
+  Mirror mirror{s};
+  y[blockIdx.x * 64 + threadIdx.x] = mirror.across(x[threadIdx.x]) >> 1;
+}
