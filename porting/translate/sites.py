@@ -45,9 +45,12 @@ def find_sites(program: Program) -> list[Site]:
         | BUILT_INS
         | namespaces.aliases.keys()
     )
-    wanted.update(
-        word for namespace in namespaces.opened for word in words if f"{namespace}::{word}" in mappings
-    )
+    for namespace in namespaces.opened:
+        inside = (
+            name.removeprefix(f"{namespace}::") for name in mappings.names if name.startswith(namespace)
+        )
+        wanted.update(words & {name.partition("::")[0] for name in inside})
+        wanted.update(word for word in words if f"{namespace}::{word}" in mappings.calls)
     unknown = words - wanted - program.outline.declared.keys()
     wanted.update(word for word in unknown if len(word) > 3 and mappings.obstacle(word))
     for index in code.uses(*sorted(wanted - _HANDLED_ELSEWHERE)):

@@ -340,6 +340,10 @@ def test_a_call_after_a_macro_with_no_semicolon_is_no_declaration():
     assert "cudaMemset" not in code
 
 
+def test_a_nested_name_is_found_through_an_opened_namespace():
+    assert body("using namespace nvcuda::wmma;\nusing T = precision::tf32;\n") == "using T = c2s::tf32;\n"
+
+
 def test_a_trailing_result_type_is_translated():
     assert "-> sycl::half {" in statement("auto f = [](float v) -> __half { return v; };")
 
