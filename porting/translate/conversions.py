@@ -66,11 +66,12 @@ class _Finder:
         """The names that may be integers or halves, and the tokens that may bring in a float."""
         tokens, calls = self.tokens, program.mappings.calls
         for name, group in declared.items():
-            written = {tokens[each.type[1] - 1] for each in group if each.type[1]}
-            if not self.words.isdisjoint(written):
-                self.targets.add(name)
-            if not _EXACT_WORDS.issuperset(written):
-                self.inexact.add(name)
+            for each in group:
+                written = tokens[each.type[1] - 1]
+                if written in self.words:
+                    self.targets.add(name)
+                if written and written not in _EXACT_WORDS:
+                    self.inexact.add(name)
         words = self.code.where.keys()
         self.inexact.update(filter(_FLOAT_LITERAL.match, words))
         self.inexact.update(name for name in words & calls.keys() if calls[name][0].result in _FLOATS)

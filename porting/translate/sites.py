@@ -52,7 +52,7 @@ def find_sites(program: Program) -> list[Site]:
         wanted.update(words & {name.partition("::")[0] for name in inside})
         wanted.update(word for word in words if f"{namespace}::{word}" in mappings.calls)
     unknown = words - wanted - program.outline.declared.keys()
-    wanted.update(word for word in unknown if len(word) > 3 and mappings.obstacle(word))
+    wanted.update(word for word in unknown if len(word) > 4 and mappings.obstacle(word))
     for index in code.uses(*sorted(wanted - _HANDLED_ELSEWHERE)):
         if code.output[index] and (site := _site(program, index)):
             sites.append(site)

@@ -47,13 +47,9 @@ def converge_barriers(uniformity: Uniformity) -> None:
             waits.setdefault(function, []).append(index)
     gates = Gates(graph)
     for function in _callers_first(waits, graph):
-        own = waits[function]
-        hidden = {
-            index
-            for index in own
-            if not uniformity.statements.path(index)[1:] and program.code.inactive[index]
-        }
-        own = [index for index in own if index not in hidden]
+        own = [
+            i for i in waits[function] if not program.code.inactive[i] or uniformity.statements.path(i)[1:]
+        ]
         unsafe = next((index for index in own if not uniformity.is_whole_block(index)), 0)
         unsafe = own[0] if own and function.name in gates.names else unsafe
         try:

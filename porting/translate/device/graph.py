@@ -271,8 +271,9 @@ def _needs_of(mappings: Mappings, name: str) -> list[Need]:
 def closure(start: Iterable[str], edges: Mapping[str, set[str]]) -> set[str]:
     reached = set(start)
     pending = list(reached)
-    while pending:
-        added = edges.get(pending.pop(), set()) - reached
-        reached |= added
-        pending += added
+    for node in pending:
+        for other in edges.get(node, ()):
+            if other not in reached:
+                reached.add(other)
+                pending.append(other)
     return reached

@@ -135,7 +135,7 @@ class Statements:
         function = self.program.device_function(index)
         if not function or index < function.body[0]:
             return None
-        inner = self.program.outline.lambda_at(index)
+        inner = self.program.outline.lambda_at(index) if self.program.outline.lambdas else None
         return inner if inner and inner.start > function.body[0] else function
 
     def path(self, index: int) -> list[Statement]:
@@ -153,9 +153,8 @@ class Statements:
     def returns(self, owner: Function | Lambda) -> list[Statement]:
         """With each `goto`, and without those of its lambdas."""
         if owner.body not in self._returns:
-            words = sorted(
-                i for word in ("return", "goto") for i in self.program.code.within(word, owner.body)
-            )
+            within = self.program.code.within
+            words = sorted(within("return", owner.body) + within("goto", owner.body))
             leaves = (self.path(index)[-1] for index in words if self.owner(index) is owner)
             self._returns[owner.body] = [
                 each for each in leaves if each.kind in ("return", "goto", "unreadable")

@@ -53,12 +53,15 @@ class Uniformity:
         self.statements = Statements(graph.program)
         self._sites = {site.start: site for site in sites}
         self._answers: dict[tuple[str, object], int] = {}
+        self._whole_warps: dict[int, bool] = {}
         for name in (graph.reaches[Need.WARP] | graph.reaches[Need.BARRIER]) & graph.functions.keys():
             self._expose_macros(name)
 
     def is_whole_warp(self, index: int) -> bool:
         """Whether every lane of the sub-group surely gets to this token together."""
-        return self._solve((self._arrival, index)) <= PER_WARP
+        if index not in self._whole_warps:
+            self._whole_warps[index] = self._solve((self._arrival, index)) <= PER_WARP
+        return self._whole_warps[index]
 
     def is_whole_block(self, index: int) -> bool:
         """Whether all the threads that call the function get to this token together."""
@@ -135,8 +138,9 @@ class Uniformity:
                 (start, next((at for at in range(index, start, -1) if self._is_skippable(index, at)), start)),
             )
         reach = next((each.end for each in path if each.kind == "loop"), index)
-        returns = self.statements.returns(owner)
-        yield self._gone, (owner, bisect_left(returns, reach, key=lambda each: each.start))
+        if any(self.code.within(word, (owner.body[0], reach)) for word in ("return", "goto")):
+            returns = self.statements.returns(owner)
+            yield self._gone, (owner, bisect_left(returns, reach, key=lambda each: each.start))
 
     def _is_skippable(self, index: int, operator: int) -> bool:
         if self.tokens[operator] not in _SHORT_CIRCUITS:

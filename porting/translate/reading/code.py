@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain
 from string import ascii_letters
 
 from porting.translate.reading.source import Origin, Source, origin_of
@@ -76,7 +76,8 @@ class Code:
         where, place = self.where, self.place
         if where.keys().isdisjoint(names):
             return []
-        return [i for name in names if name in where for i in where[name] if place[i] != DIRECTIVE]
+        found = [*chain.from_iterable(filter(None, map(where.get, names)))]
+        return [index for index in found if place[index] != DIRECTIVE] if self.directives else found
 
     def within(self, name: str, span: Range) -> list[int]:
         every = self.where.get(name, [])
@@ -194,7 +195,7 @@ class Code:
         return max(index, 0)
 
     def render(self, start: int, end: int) -> str:
-        end = min(end, len(self.output))
+        start, end = max(start, 0), min(end, len(self.output))
         if end <= start + 1:
             return self.output[start] if end > start else ""
         pieces = [""] * (2 * (end - start) - 1)

@@ -203,6 +203,8 @@ class Outline:
             if kind == "function_definition":
                 self._function(node, scope, struct)
                 continue
+            if kind == "expression_statement" and find("{", node.start_byte, node.end_byte) < 0:
+                continue
             if kind in _SCOPES:
                 scope = self.span(node)
             if kind in _DECLARED:

@@ -1,4 +1,4 @@
-"""Parses the code, with what the grammar cannot read masked out and every offset kept."""
+"""Parses the code, with what the grammar cannot read, or need not, masked out and every offset kept."""
 
 import re
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from porting.translate.reading.macros import ATTRIBUTES, QUALIFIERS
 _NUMBER_ARGUMENT = re.compile(rb"< *\d[\w, ]{0,40}(?=> *[A-Za-z_])")
 _NOT_ASSIGNING = ("template", "using", "operator", "namespace")
 _STRUCTURE = frozenset(["{", "}", "#", "for", "if", "switch"])
+_DECLARING = _STRUCTURE | {"=", ";"}
 _MAX_VALUE_TOKENS = 80
 _ASCII = bytes(range(128)) + b"_" * 128
 
@@ -47,7 +48,7 @@ def parse(code: Code, qualifiers: dict[str, frozenset[str]]) -> tuple[Tree, set[
             mask(use, end)
             masked.update(range(use, end))
     _respell_misread(code, text)
-    for start, end in _plain_values(code):
+    for start, end in (*_plain_conditions(code), *_plain_values(code)):
         mask(start, end, b"0")
     for start, end in code.directives + code.hidden:
         mask(start, end)
@@ -73,7 +74,22 @@ def _plain_values(code: Code) -> Iterator[Range]:
             and value.count("(") == value.count(")")
         ):
             done = index + 1 + len(value)
-            yield index + 1, done
+            yield _element_before(code, index) or index + 1, done
+
+
+def _element_before(code: Code, equals: int) -> int | None:
+    """The start of the statement, if it assigns to `name[...]`."""
+    tokens, name = code.tokens, code.match.get(equals - 1, 0) - 1
+    is_element = name > 0 and tokens[name + 1] == "[" and is_name(tokens[name]) and tokens[name] != "auto"
+    is_first = is_element and tokens[name - 1] in (";", "{")
+    return name if is_first and _STRUCTURE.isdisjoint(tokens[name:equals]) else None
+
+
+def _plain_conditions(code: Code) -> Iterator[Range]:
+    for index in code.uses("if", "while"):
+        start, end = index + 2, code.match.get(index + 1, 0)
+        if start < end and not code.place[index] and _DECLARING.isdisjoint(code.tokens[start:end]):
+            yield start, end
 
 
 def _respell_misread(code: Code, text: bytearray) -> None:

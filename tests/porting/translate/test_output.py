@@ -133,7 +133,7 @@ def test_each_dialect_keeps_comments_names_and_templates(dialect, expected):
         ("y[0] = 1 / __fdividef(a + 1, a);", "y[0] = 1 / ((a + 1) / a);"),
         ("y[0] = h.x;", "y[0] = h.x();"),
         ("float4 v = {a}; y[0] = v.y;", "c2s::plain4<float> v = {a}; y[0] = v.y;"),
-        ("auto [p, q] = make_int2(n, n);", "c2s::make_plain2<int>(n, n)"),
+        ("auto [p, q] = make_int2(n, n); *y = p;", "c2s::make_plain2<int>(n, n)"),
         ("y[0] = h == h; y[1] = h.x;", "y[1] = h.x;"),
         ("y[0] = offsetof(float4, z);", "offsetof(c2s::plain4<float>, z)"),
         ("float v, w; if (n) v = w = a; __shfl_sync(~0u, v, 0);", "float v{}, w;"),
