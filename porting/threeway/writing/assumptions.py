@@ -11,7 +11,7 @@ from porting.threeway.reading.model import Piece, Role, Routine
 from porting.threeway.writing.absence import quoted
 from porting.threeway.writing.constants import is_warp_size, resolve
 from porting.threeway.writing.edits import ConflictError
-from porting.threeway.writing.local_memory import shared_variables
+from porting.threeway.writing.storage import shared_variables
 from porting.threeway.writing.sub_groups import WARP, pinned_size, uses_warps
 from porting.threeway.writing.target import Target
 from porting.threeway.writing.value_types import is_widening, type_of

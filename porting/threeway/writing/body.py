@@ -12,7 +12,6 @@ from porting.threeway.writing.extractions import extraction_edits
 from porting.threeway.writing.geometry import geometry_edits
 from porting.threeway.writing.insertions import Insertions
 from porting.threeway.writing.launching import is_same_kernel, launch_edits
-from porting.threeway.writing.local_memory import shared_variables
 from porting.threeway.writing.naming import follow_declaration, follow_scope, promotion_edits
 from porting.threeway.writing.new_code import piece_text
 from porting.threeway.writing.plan import Plan
@@ -20,6 +19,7 @@ from porting.threeway.writing.removals import Removals
 from porting.threeway.writing.retyping import retyping_edits
 from porting.threeway.writing.stand_ins import require_same_values
 from porting.threeway.writing.statements import changed_statement
+from porting.threeway.writing.storage import shared_variables
 from porting.threeway.writing.target import Target
 
 

@@ -118,6 +118,11 @@ def brace_edits(target: Target, around: Surroundings, step: Step) -> list[Edit]:
     assert before and after and after.partner and twin and twin.partner and target.pair
     source, close = target.source, twin.partner
     has_moved_end = target.pair.step_of[after.partner].before is None
+    inner = target.pair.steps[step.index + 1 : target.pair.step_of[after.partner].index]
+    is_copy = all(other.twin and other.twin.text == other.versions[0].text for other in (step, *inner))
+    is_edited = has_moved_end or before.text != after.text or any(other.is_changed for other in inner)
+    if not (is_edited or is_copy):
+        return []  # Braces alone are formatting, which follows only into a plain copy of CUDA's code.
     if (
         not twin.brace
         and after.brace

@@ -10,10 +10,10 @@ from porting.threeway.writing import definitions, formatting, switches
 from porting.threeway.writing.edits import ConflictError, Edit, edited, insertion
 from porting.threeway.writing.geometry import feeds_launch
 from porting.threeway.writing.layout import Indenter, comment_above, is_after_blank_line, line_end, line_start
-from porting.threeway.writing.local_memory import shared_variables
 from porting.threeway.writing.naming import require_fresh
 from porting.threeway.writing.new_code import piece_text, run_text
 from porting.threeway.writing.plan import Plan
+from porting.threeway.writing.storage import shared_variables
 from porting.threeway.writing.target import Target
 
 

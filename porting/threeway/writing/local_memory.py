@@ -1,21 +1,17 @@
 """`__shared__` variables as local memory, made the way this twin makes it."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from porting.threeway.matching.world import Site, arguments_by_name, runs
+from porting.threeway.matching.world import Site, arguments_by_name
 from porting.threeway.reading.atoms import (
     Atoms,
     call_at,
-    calls,
-    inside,
     key_at,
-    keys,
     names,
     spelling,
     split,
     texts,
-    top_level,
 )
 from porting.threeway.reading.declarations import Variable
 from porting.threeway.reading.functors import Functor, functor_of
@@ -25,6 +21,7 @@ from porting.threeway.writing.edits import ConflictError, Edit, insertion
 from porting.threeway.writing.layout import line_end
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.runtime import element_count
+from porting.threeway.writing.storage import Storage, launches_of, shared_variables
 from porting.threeway.writing.target import Target, host_target
 from porting.threeway.writing.variable_text import POINTER, is_taken_as_accessor
 from porting.threeway.writing.work_group_size import follow_work_group
@@ -32,70 +29,6 @@ from porting.threeway.writing.work_group_size import follow_work_group
 _LAST = (9, 0)
 _HOOK = re.compile(r"is_base_of(?:_v)?\s*<\s*(\w+)\s*,.{0,400}?\.\s*(\w+)\s*\(\s*\w+\s*\)", re.DOTALL)
 _ALIAS = re.compile(r"using\s+(\w+)\s*=\s*(?:sycl::)?local_accessor\s*<\s*\w+\s*,\s*\w+\s*>")
-
-
-@dataclass(frozen=True, slots=True)
-class Storage:
-    """Where the twin makes one piece of local memory. `dimensions` begin with the slowest."""
-
-    piece: Piece
-    dimensions: list[Atoms]
-    element: Atoms
-
-
-def shared_variables(piece: Piece) -> list[Variable]:
-    return [variable for variable in piece.variables if variable.has("__shared__")]
-
-
-def launches_of(twin: Routine) -> list[tuple[Piece, Launch]]:
-    return [(piece, piece.launch) for piece in twin.source.launches if piece.launch and runs(piece, twin)]
-
-
-def storage_of(twin: Routine, name: str) -> list[Storage]:
-    """One for each launch, where each makes its own."""
-    own = twin.declaration(name)
-    for call in calls(own.words if own else ()):
-        if own and call.name.key.startswith("group_local_memory"):
-            kind = call.template[1:-1]
-            brackets = [at for at in top_level(kind) if kind[at].key == "["]
-            return [
-                Storage(own, [inside(kind, at) for at in brackets], kind[: brackets[0] if brackets else None])
-            ]
-    if own and own.variables and len(behind := names(own.variables[0].value) - {"no", name}) == 1:
-        return storage_of(twin, behind.pop())
-    functor = functor_of(twin)
-    makers = (
-        [p for p in functor.configuration.pieces if p.head == name]
-        if functor and functor.configuration
-        else []
-    )
-    for _, launch in launches_of(twin) if not functor else ():
-        passed = {name}
-        if (
-            launch.call
-            and name in twin.parameter_names
-            and len(launch.call.arguments) == len(twin.parameters)
-        ):
-            passed = names(launch.call.arguments[twin.parameter_names.index(name)])
-        makers += [piece for piece in launch.setup if passed & set(piece.declares)]
-    return [storage for piece in makers if (storage := _accessor(piece))]
-
-
-def _accessor(piece: Piece) -> Storage | None:
-    made = next((call for call in calls(piece.words) if call.name.key != "range" and call.arguments), None)
-    if made is None:
-        return None
-    size = made.arguments[0] if len(made.arguments) > 1 else ()
-    is_list = key_at(size, 0) in ("range", "{")
-    dimensions = (
-        split(inside(size, keys(size).index("{" if size[-1].key == "}" else "(")))
-        if is_list
-        else [size] * bool(size)
-    )
-    kind = next(
-        (call_at(piece.words, at).template for at, word in enumerate(piece.words) if "acc" in word.key), ()
-    )
-    return Storage(piece, dimensions, next(iter(split(kind[1:-1])), ()))
 
 
 def declare(target: Target, piece: Piece) -> str | None:

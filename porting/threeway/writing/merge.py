@@ -1,7 +1,5 @@
 """The three-way merge inside one statement: the edit from `before` to `after`, made in the twin's text."""
 
-import re
-
 from porting.threeway.matching.sequence import gaps
 from porting.threeway.reading.atoms import (
     Atom,
@@ -28,6 +26,7 @@ from porting.threeway.writing.messages import merged_message
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.runtime import RUNTIME_CALLS
 from porting.threeway.writing.sameness import same
+from porting.threeway.writing.splicing import Splicer
 from porting.threeway.writing.target import Target
 from porting.threeway.writing.value_types import is_narrow, is_wide, type_of, without_index_casts
 
@@ -204,7 +203,7 @@ class Merger:
             (theirs[last][0] if last < len(theirs) else None),
         )
         following = new[added.stop][0] if added.stop < len(new) else None
-        return [self._splice(twin, after, left, right, following)]
+        return [Splicer(self._source, self._render, self._indent).splice(twin, after, left, right, following)]
 
     def _is_reordered_call(self, before: Atoms, twin: Atoms) -> bool:
         """To a function that takes its arguments in another order in the twin."""
@@ -216,46 +215,6 @@ class Merger:
     def _keeps_spelling(self, before: Atoms, after: Atoms, twin: Atoms) -> bool:
         """CUDA spells the same thing differently now, and the twin always had a spelling of its own."""
         return keys(before) == keys(after) and texts(before) != texts(twin)
-
-    def _splice(
-        self, twin: Atoms, after: Atoms, left: Atom | None, right: Atom | None, following: Atom | None
-    ) -> Edit:
-        """Takes the spacing around the new words from upstream, but keeps the twin's line breaks."""
-        if not (twin or left or right):
-            raise ConflictError("the twin has nothing here to edit")
-        start = left.outer_end if left else (twin[0] if twin else right or after[0]).outer_start
-        end = right.outer_start if right else twin[-1].outer_end if twin else start
-        old_lead = self._source.text[start : twin[0].outer_start] if twin else ""
-        old_tail = self._source.text[twin[-1].outer_end if twin else start : end]
-        lead = self._gap(old_lead if twin else None, after[0], left) if after and left else ""
-        if not right:
-            tail = ""
-        elif after or not twin:
-            tail = (
-                self._gap(old_tail, following, after[-1])
-                if left or twin
-                else (following.space if following else " ")
-            )
-        else:
-            tail = self._gap(old_lead if "\n" in old_lead else old_tail, following, left) if left else ""
-        text = lead + self.text(after) + tail
-        is_glued = re.fullmatch(
-            r"\w\w", (self._source.text[start - 1 : start] + text)[-1:] + self._source.text[end : end + 1]
-        )
-        return Edit(self._source, start, end, text + " " * bool(is_glued))
-
-    def _gap(self, twin_gap: str | None, word: Atom | None, previous: Atom | None) -> str:
-        if twin_gap and (twin_gap.strip() or "\n" in twin_gap):
-            return twin_gap
-        if word is None or previous is None:
-            return twin_gap or ""
-        if "\n" in word.space:
-            return self._indent(word.space + "x")[:-1] if twin_gap is None else " "
-        if not word.space and self._render.is_binary(word, previous):
-            return " "
-        if word.text == "*" == previous.text or (twin_gap and word.space):
-            return twin_gap or " "
-        return " " * bool(word.space or (word.text[:1].isalnum() and previous.text[-1:].isalnum()))
 
     def _wrapping(self, before: Atoms, after: Atoms, twin: Atoms) -> list[Edit] | None:
         """New code around an old operand leaves the twin's text of the operand as it is."""

@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 
 from porting.threeway.matching.parameters import is_item, is_queue
 from porting.threeway.reading.atoms import Kind, keys, names, spelling
+from porting.threeway.reading.declarations import Variable
 from porting.threeway.reading.functors import functor_of
 from porting.threeway.reading.model import Form, Piece, Role, Routine, parameter_name
 from porting.threeway.reading.platforms import is_cuda_only
 from porting.threeway.reading.ranges import geometry, is_range
 from porting.threeway.writing import local_memory
 from porting.threeway.writing.callees import new_callee
+from porting.threeway.writing.device_properties import is_plumbing, require_no_device_number
 from porting.threeway.writing.edits import ConflictError
 from porting.threeway.writing.geometry import feeds_launch, range_text
 from porting.threeway.writing.idioms import item_of
@@ -19,6 +21,7 @@ from porting.threeway.writing.layout import Indenter, gap_before, line_end
 from porting.threeway.writing.new_functors import kernel_functor, lambda_functor
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.runtime import declares_on_allocating
+from porting.threeway.writing.storage import shared_variables
 from porting.threeway.writing.target import Target
 
 PieceWriter = Callable[[Piece, Indenter], str | None]
@@ -59,20 +62,23 @@ def piece_text(target: Target, piece: Piece, indenter: Indenter) -> str | None:
     indent = indenter.indent(target.routine.source.indent_at(piece.start))
     if is_cuda_only(piece):
         return ";" if piece.parent and not piece.parent.brace and piece.role is Role.STATEMENT else None
+    if is_plumbing(target.routine, piece):
+        require_no_device_number(target.routine, piece)
+        return None
     if piece.routine:
         return definition_text(target, piece.routine, indent)
     if piece.launch:
         return new_launch(target, piece, indent, body_text)
     if piece.role is Role.CLOSE:
         return "}" if piece.brace else None
-    if local_memory.shared_variables(piece):
+    if shared_variables(piece):
         return local_memory.declare(target, piece)
     if any(map(is_range, piece.variables)):
         return _ranges(target, piece)
     if (
         target.routine.is_scope
         and any(atom.key == "__device__" for atom in piece.atoms)
-        and not any(v.is_constructed or v.has("constexpr") for v in piece.variables)
+        and any(not (v.is_constructed or v.has("constexpr") or _is_fixed(v)) for v in piece.variables)
     ):
         raise ConflictError("a `__device__` variable needs memory that the host allocates and passes")
     if _is_fixed_table(target, piece):
@@ -83,6 +89,10 @@ def piece_text(target: Target, piece: Piece, indenter: Indenter) -> str | None:
     text = _without_allocated(target, piece)
     brace = (piece.brace.space if piece.atoms else "") + "{" if piece.brace else ""
     return indenter(text + brace) or None
+
+
+def _is_fixed(variable: Variable) -> bool:
+    return variable.has("const") and not variable.has("*") and bool(variable.value)
 
 
 def _is_fixed_table(target: Target, piece: Piece) -> bool:

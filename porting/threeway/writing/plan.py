@@ -3,6 +3,7 @@
 from porting.threeway.matching.steps import Step
 from porting.threeway.reading.atoms import keys
 from porting.threeway.reading.model import Piece, Role
+from porting.threeway.reading.neutral import is_buffer_copy
 from porting.threeway.reading.ranges import is_range
 from porting.threeway.writing import assumptions
 from porting.threeway.writing.edits import Edit
@@ -70,6 +71,9 @@ class Plan:
         removed = {
             step.latest.text: step.twin for step in reversed(self._pair.steps) if not step.after and step.twin
         }
+        # A copy that upstream repeats is made as the twin makes the first.
+        kept = {step.latest.text: step.twin for step in self._pair.steps if step.twin and not step.is_changed}
+        removed = {text: twin for text, twin in kept.items() if is_buffer_copy(twin.atoms)} | removed
         return {
             step.latest: origin
             for step in self._pair.steps

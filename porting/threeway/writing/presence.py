@@ -12,10 +12,10 @@ from porting.threeway.reading.lexer import lex
 from porting.threeway.reading.model import Piece, Role, Routine
 from porting.threeway.writing.edits import ConflictError
 from porting.threeway.writing.layout import Indenter
-from porting.threeway.writing.local_memory import shared_variables
 from porting.threeway.writing.new_code import piece_text
 from porting.threeway.writing.resizing import has_shape, twin_storage
 from porting.threeway.writing.sameness import same
+from porting.threeway.writing.storage import shared_variables
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Effects, Target
 from porting.threeway.writing.work_group_size import follow_work_group

@@ -12,7 +12,7 @@ from porting.threeway.reading.work_items import AXES, SYCL_QUERIES
 from porting.threeway.writing.edits import ConflictError, Edit, replacement
 from porting.threeway.writing.idioms import Idioms, item_of
 from porting.threeway.writing.layout import removal
-from porting.threeway.writing.local_memory import launches_of
+from porting.threeway.writing.storage import launches_of
 
 
 def raising_edits(_: World, revision: Revision) -> Iterator[Edit]:

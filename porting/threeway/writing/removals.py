@@ -10,9 +10,9 @@ from porting.threeway.reading.platforms import is_cuda_only
 from porting.threeway.writing import absence, definitions, resizing
 from porting.threeway.writing.edits import ConflictError, Edit
 from porting.threeway.writing.layout import comment_above, is_after_blank_line, removal
-from porting.threeway.writing.local_memory import shared_variables
 from porting.threeway.writing.plan import Plan
 from porting.threeway.writing.sameness import same
+from porting.threeway.writing.storage import shared_variables
 from porting.threeway.writing.surroundings import is_substantive
 from porting.threeway.writing.target import Target
 

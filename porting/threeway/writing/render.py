@@ -11,6 +11,7 @@ from porting.threeway.reading.model import Form, Piece, Routine, parameter_name
 from porting.threeway.reading.work_items import AXES, SYCL_QUERIES
 from porting.threeway.writing.callees import Callee, callee
 from porting.threeway.writing.constants import has_two_sizes, is_warp_size, resolve
+from porting.threeway.writing.device_properties import attribute_statement, property_at
 from porting.threeway.writing.edits import ConflictError
 from porting.threeway.writing.intrinsics import BuiltinCall, barrier, builtin
 from porting.threeway.writing.runtime import RUNTIME_CALLS, runtime_call
@@ -34,6 +35,9 @@ class Renderer:
     def statement(self) -> str:
         if self.piece.head in RUNTIME_CALLS:
             return runtime_call(self.target, self.piece, self)
+        if self.piece.head == "cudaDeviceGetAttribute":
+            variable, value = attribute_statement(self.target, self.piece)
+            return f"{self(variable)} = {value};"
         if self.piece.head == "#include":
             return self._include()
         return self(self._line)
@@ -47,6 +51,8 @@ class Renderer:
             )
             if call and (text := self.special_call(call)) is not None:
                 length = call.length
+            elif word.kind is Kind.NAME and (found := property_at(self.target, words, at)):
+                text, length = found
             else:
                 text = self.word(word)
             was_spaced, is_spaced = is_spaced, self._wants_spaces(words, at)

@@ -9,16 +9,11 @@ from porting.threeway.reading.functors import functor_of
 from porting.threeway.reading.model import Piece, Routine
 from porting.threeway.writing.edits import ConflictError, Edit, list_edits, replacement
 from porting.threeway.writing.layout import removal
-from porting.threeway.writing.local_memory import (
-    Declaration,
-    Storage,
-    launches_of,
-    shared_variables,
-    storage_of,
-)
+from porting.threeway.writing.local_memory import Declaration
 from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.runtime import element_count
 from porting.threeway.writing.sameness import same
+from porting.threeway.writing.storage import Storage, launches_of, shared_variables, storage_of
 from porting.threeway.writing.target import Target
 from porting.threeway.writing.work_group_size import follow_work_group
 

@@ -13,6 +13,7 @@ from porting.threeway.writing.constants import block_sizes, resolve
 from porting.threeway.writing.edits import ConflictError, CudaOnlyError, Edit
 from porting.threeway.writing.folding import folded, written_out_users
 from porting.threeway.writing.geometry import feeds_launch
+from porting.threeway.writing.launch_macros import macro_edits
 from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.runtime import (
@@ -106,6 +107,8 @@ def _is_rename_only(target: Target, before: Piece, after: Piece) -> bool:
 
 
 def _merged(target: Target, before: Piece, after: Piece, twin: Piece) -> list[Edit]:
+    if before.head == "#define" and (edits := macro_edits(target, before, after, twin)) is not None:
+        return edits
     if is_typed_copy(twin.atoms) and after.head == twin.head:
         return _typed_copy_edits(target, before, after, twin)
     if (before.head in RUNTIME_CALLS and before.head != after.head) or (

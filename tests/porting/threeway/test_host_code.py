@@ -215,3 +215,36 @@ def test_a_parameter_with_a_default_follows_the_twins_own():
     twin = "void mark(float* cells, sycl::queue& q) {\n  q.memset(cells, 0, 4).wait();\n}\n"
     text = ported(before, edit(before, "cells) {", "cells, int v = 0) {", ", 0, 4", ", v, 4"), twin)
     assert text.startswith("void mark(float* cells, sycl::queue& q, int v = 0) {")
+
+
+def test_a_property_of_the_device_is_asked_of_the_queue():
+    asking = (
+        "  cudaDeviceProp about;\n  cudaGetDeviceProperties(&about, 0);\n  note(about.multiProcessorCount);\n"
+    )
+    text = ported(CUDA, edit(CUDA, "  stop_clock", asking + "  stop_clock"), POINTERS)
+    asked = "note(static_cast<int>(q.get_device().get_info<sycl::info::device::max_compute_units>()));"
+    assert text == edit(POINTERS, "  stop_clock", f"  {asked}\n  stop_clock")
+    result, _ = port(
+        CUDA,
+        edit(CUDA, "  stop_clock", asking.replace("multiProcessorCount", "major") + "  stop_clock"),
+        POINTERS,
+    )
+    assert "`major`" in result.declined[0].reason
+
+
+def test_a_new_argument_reaches_a_launch_inside_a_macro():
+    kernel = "void fill(float* cells, int n{item}) {{\n  cells[{index}] = n;\n}}\n"
+    before = "__global__ " + kernel.format(item="", index="threadIdx.x")
+    before += "#define FILL(N) fill<<<1, N>>>(cells, N)\n"
+    twin = kernel.format(item=", sycl::nd_item<1> it", index="it.get_local_id(0)")
+    twin += "#define FILL(N) q.parallel_for(range_of(N), [=](sycl::nd_item<1> it) { fill(cells, N, it); })\n"
+    after = edit(before, "int n)", "int n, int k)", "= n;", "= n * k;", "(cells, N)", "(cells, N, 3)")
+    assert ported(before, after, twin) == edit(
+        twin, "int n,", "int n, int k,", "= n;", "= n * k;", "N, it", "N, 3, it"
+    )
+
+
+def test_braces_alone_follow_only_into_a_copy_of_cudas_code():
+    after = edit(CUDA, "if (i < n) cells[i] = i * 0.5f;", "if (i < n) { cells[i] = i * 0.5f; }")
+    assert "{ cells[i] = i * 0.5f; }" in ported(CUDA, after, POINTERS)
+    assert ported(CUDA, after, BUFFERS) == BUFFERS
