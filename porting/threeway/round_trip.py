@@ -12,6 +12,8 @@ _SHORTEST_LINE = 16
 
 def as_present(worlds: Sequence[World], port: Port, run: Callable[[Sequence[World]], Port]) -> Port | None:
     """None unless the twins are just what this port makes of some earlier twins."""
+    if port.edits and port.is_full and all((e.before or b"").split() == e.after.split() for e in port.edits):
+        return _all_present(port)
     if not _may_be_second(port) or not all(source.text for world in worlds for source in world.twins):
         return None
     undone = run([World(w.after, w.before, w.twins, lambda *_: None, w.headers) for w in worlds])
@@ -27,11 +29,15 @@ def as_present(worlds: Sequence[World], port: Port, run: Callable[[Sequence[Worl
     given = {edit.path: (edit.before or b"").split() for edit in undone.edits}
     if not redone.is_full or {edit.path: edit.after.split() for edit in redone.edits} != given:
         return None
+    return _all_present(redone)
+
+
+def _all_present(port: Port) -> Port:
     present = (
         replace(hunk, fate=Fate.ALREADY_PRESENT, reason="the twin needs no change for it", sycl_line=None)
         if hunk.fate is Fate.PORTED
         else hunk
-        for hunk in redone.hunks
+        for hunk in port.hunks
     )
     return Port((), tuple(present), (), ())
 

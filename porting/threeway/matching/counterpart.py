@@ -177,7 +177,9 @@ class Counterpart:
             )
             if steps[i].before is None:
                 return 0.8 * weight(twin, likeness) if likeness >= _ALREADY_THERE else 0
-            return likeness and weight(twin, likeness) + 0.1 * (versions[i][0].depth == twin.depth)
+            # Of two statements alike, the twin's only one is that which upstream keeps.
+            is_level = any(piece.depth == twin.depth for piece in steps[i].versions)
+            return likeness and weight(twin, likeness) + 0.1 * is_level + 0.02 * bool(steps[i].after)
 
         for step in steps:
             step.twin = None

@@ -62,6 +62,7 @@ def _lines(routine: Routine, piece: Piece) -> Iterator[int]:
     """Its own, and those of the comment above it."""
     text = routine.source.text
     first = piece.start if piece.role is Role.CLOSE else comment_above(routine, piece).start
+    first = first if routine.source.indent_at(first) == routine.source.indent_at(piece.start) else piece.start
     start = text.rfind("\n", 0, first) + 1
     for line in text[start : piece.end].split("\n"):
         if line.strip() and not line.startswith("#"):

@@ -63,8 +63,11 @@ class Insertions:
             ),
             None,
         )
+        is_file_header = before.form is Form.FILE and first.latest.index == 0
         if holder is None or (
-            holder.twin and comment_above(self._pair.twin, holder.twin).words == lead.words
+            holder.twin
+            and not is_file_header
+            and comment_above(self._pair.twin, holder.twin).words == lead.words
         ):
             return text
         return re.sub(r"\s+".join(map(re.escape, lead.words)) + r"\s*", "", text, count=1)

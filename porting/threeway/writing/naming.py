@@ -63,7 +63,8 @@ def demotion_edits(target: Target) -> list[Edit]:
     """A parameter that is now a local variable needs a name apart from the member or capture that it was."""
     pair, (before, after), edits = target.pair, target.revision.versions, list[Edit]()
     assert pair
-    for name in (set(before.parameter_names) - set(after.parameter_names)) & after.locals:
+    declared = {name for piece in after.pieces for name in piece.declares}
+    for name in sorted((set(before.parameter_names) - set(after.parameter_names)) & declared):
         theirs = pair.names.get(name)
         if theirs and theirs not in pair.twin.locals:
             fresh = name

@@ -5,7 +5,7 @@ from itertools import groupby
 from porting.threeway.matching.sequence import encode, similarity
 from porting.threeway.matching.steps import Step
 from porting.threeway.reading.allocations import allocated_name
-from porting.threeway.reading.model import Piece, Role
+from porting.threeway.reading.model import Form, Piece, Role
 from porting.threeway.reading.platforms import is_cuda_only
 from porting.threeway.writing import absence, definitions, resizing
 from porting.threeway.writing.edits import ConflictError, Edit
@@ -98,6 +98,7 @@ class Removals:
                 step
                 and comment.words == comment_above(self._target.revision.versions[0], step.latest).words
                 and not self._keeps_comment(step, comment.words)
+                and not (twin.form is Form.FILE and run[0].index == 0)
             ):
                 start = comment.start
             following = next((p for p in twin.pieces[run[-1].index + 1 :] if p.end > p.start), None)

@@ -22,7 +22,7 @@ def retyping_edits(target: Target, around: Surroundings) -> list[Edit]:
         for name, new in after.variables.items()
         if (old := before.variables.get(name))
         and keys(old.base_type) != keys(new.base_type)
-        and not (old.has("auto") or new.has("auto"))
+        and not (old.has("auto") or new.has("auto") or is_wide(old.base_type))
         and (theirs := target.local_name(name))
     }
     edits: list[Edit] = []

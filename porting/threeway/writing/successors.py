@@ -20,8 +20,11 @@ def successor_edits(target: Target) -> list[Edit]:
         variable = after.variable(new)
         if variable and not is_range(variable) and before.constant(old) and not after.variable(old):
             successors.setdefault(old, set()).add(new)
+    launches = [piece.launch for piece in pair.twin.launches if piece.launch]
+    inner = {name for launch in launches for piece in launch.setup for name in piece.declares}
+    inner |= {name for child in pair.twin.children for name in child.locals}
     for old, (new, *others) in successors.items():
-        if others or old in pair.renames or pair.names.get(old) != old or _is_tuned(target, old, new):
+        if others or old in inner or old in pair.renames or pair.names.get(old) != old or _is_tuned(target, old, new):
             continue
         text = target.local_name(new) or target.world.new_name(new)
         uses = (atom for atom in pair.twin.atoms if atom.key == old and atom.kind is Kind.NAME)
