@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Set
 from dataclasses import dataclass
+from itertools import pairwise
 
 from analysis.errors import InputError
 from analysis.parsing import parse
 from porting.threeway.matching.parameters import is_item
-from porting.threeway.reading.atoms import Atom, Kind, calls, key_at, keys, names
+from porting.threeway.reading.atoms import Atom, Kind, calls, elements, key_at, keys, names
 from porting.threeway.reading.functors import functor_of
 from porting.threeway.reading.launches import command_group_of
 from porting.threeway.reading.model import Form, Piece, Role, Routine, Source, assigned_names
@@ -87,6 +88,7 @@ def _faults(source: Source, suspects: set[str], skipped: set[str]) -> Iterator[F
                 *_scope_faults(routine, suspects),
                 *_divergence_faults(routine),
                 *_arity_faults(routine),
+                *_template_faults(routine),
                 *_label_faults(routine),
                 *_constant_faults(routine),
                 *_command_group_faults(routine),
@@ -133,6 +135,8 @@ def _scope_faults(routine: Routine, suspects: set[str]) -> Iterator[str]:
         next(filter(None, map(functor_of, routine.children)), None) if routine.form is Form.STRUCT else None
     )
     scopes[0] |= routine.locals if routine.form is Form.STRUCT or functor else set()
+    header = routine.header.atoms if routine.form is Form.LAMBDA else ()
+    scopes[1] |= {name.key for name, sign in pairwise(header) if sign.key == "="}
     repeated = (name for name, count in Counter(routine.parameter_names).items() if name and count > 1)
     yield from (f"`{name}` would be declared twice" for name in repeated)
     for piece in routine.pieces:
@@ -214,6 +218,20 @@ def _arity_faults(routine: Routine) -> Iterator[str]:
                 yield f"a call to `{call.name.key}` would not match its parameters"
 
 
+def _template_faults(routine: Routine) -> Iterator[str]:
+    for call in (
+        p.launch.call for p in routine.launches if p.launch and p.launch.call and not p.launch.kernel
+    ):
+        structs = [r for r in routine.source.routines if r.form is Form.STRUCT and r.name == call.name.key]
+        needed = (
+            [words for words in elements(structs[0].template) if not {"=", "..."} & set(keys(words))]
+            if structs
+            else []
+        )
+        if len(structs) == 1 and 0 < len(elements(call.template)) < len(needed):
+            yield f"`{call.name.key}` would get too few template arguments"
+
+
 def _constant_faults(routine: Routine) -> Iterator[str]:
     is_kernel = any(map(is_item, routine.parameters)) and (
         routine.is_call_operator or routine.form is Form.LAMBDA
@@ -263,6 +281,7 @@ def _divergence_faults(routine: Routine) -> Iterator[str]:
     exits = []
     for piece in routine.pieces:
         is_barrier = piece.head == "__syncthreads" or bool(piece.names & waiting)
+        is_barrier |= ".get_group" in keys(piece.atoms) and any(map(_COLLECTIVE.fullmatch, piece.names))
         conditions = [block for block in _conditions(routine, piece) if _varies(block, varying)]
         if piece.head == "return" and conditions:
             exits.append(piece)

@@ -77,12 +77,16 @@ def _align(old: Sequence[Piece], new: Sequence[Piece], became: Mapping[Routine, 
         )
 
     left, right = [code(piece) for piece in old], [code(piece) for piece in new]
+    kernels = {was.name: now.name for was, now in became.items() if now and was.is_kernel}
 
     def score(i: int, j: int) -> float:
         a, b = old[i], new[j]
         if a.role is not b.role:
             return 0
         likeness = 1.0 if left[i] == right[j] else _likeness(a, b, similarity(left[i], right[j]))
+        if a.launch and likeness < 1 and kernels.get(a.head, a.head) != a.head:
+            # A kernel's launch becomes that of the kernel under its new name, sooner than any other.
+            likeness = max(likeness, 0.9) if kernels.get(a.head) == b.head else min(likeness, 0.8)
         return likeness and weight(a, likeness) + _same_surroundings(left, right, i, j) + 0.2 * (
             a.depth == b.depth
         )

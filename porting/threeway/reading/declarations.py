@@ -86,6 +86,14 @@ def _variable(type_words: Atoms, declarator: Atoms, words: Atoms) -> Variable:
     return Variable(declarator[0], type_words, dimensions, value, words, is_constructed)
 
 
+def pointed_name(words: Atoms) -> str:
+    """`f` for `float (*f)(int)` or `float (*f)[4]`, and otherwise nothing."""
+    at = next((at for at in top_level(words) if words[at].key in ("(", "=")), 0)
+    is_typed = at > 0 and (words[0].key in TYPE_WORDS or words[0].key in SPECIFIERS)
+    is_pointer = key_at(words, at) + key_at(words, at + 1) + key_at(words, at + 3) == "(*)"
+    return words[at + 2].key if is_typed and is_pointer and key_at(words, at + 4) in ("(", "[") else ""
+
+
 def declared_names(words: Atoms) -> list[str]:
     """Also those of a loop's header, a lambda's parameters, a structured binding and an enumeration."""
     if key_at(words, 0) == "template":
@@ -94,6 +102,8 @@ def declared_names(words: Atoms) -> list[str]:
         first = split(inside(words, 1), ";")[:1]
         is_declaration = words[0].key in ("for", "catch") or any(w.key == "=" for part in first for w in part)
         return [variable.name.key for part in first for variable in variables(part) if is_declaration]
+    if pointer := pointed_name(words):
+        return [pointer]
     found = [variable.name.key for variable in variables(words)]
     for at, word in enumerate(words):
         if word.key == "(" and key_at(words, at - 1) == "]":

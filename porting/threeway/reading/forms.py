@@ -18,6 +18,7 @@ from porting.threeway.reading.atoms import (
     unwrapped,
 )
 from porting.threeway.reading.expressions import CEILING_DIVISION, COMMUTATIVE, MIRRORED, Key, chain, is_cast
+from porting.threeway.reading.neutral import atomic_of
 
 _LIMIT = re.compile(r"numeric_limits < (\w+) > :: \.(\w+) \( \)")
 _LIMIT_PREFIXES = {"float": "FLT", "double": "DBL", "int": "INT"}
@@ -61,6 +62,9 @@ class Reader:
             ]
         if parts.operators:
             return [("+", reader._operation(parts.operators, parts.operands))]
+        fused = call_at(words, 0) if key_at(words, 0) == "fma" else None
+        if fused and fused.length == len(words) and len(fused.arguments) == 3:
+            return [("+", reader._operation(["*"], fused.arguments[:2])), *reader._terms(fused.arguments[2])]
         if key_at(words, 0) == "-":
             return [("+" if sign == "-" else "-", term) for sign, term in reader._terms(words[1:])]
         if key_at(words, 0) == "&" and (address := reader._address(words[1:])):
@@ -80,6 +84,9 @@ class Reader:
     def _operation(self, symbols: list[str], operands: list[Atoms]) -> str:
         if set(symbols) == {"*"}:
             return "(" + "*".join(sorted(f for words in operands for f in self._factors(words))) + ")"
+        if symbols == ["+="]:
+            total = _joined([term for words in operands for term in self._terms(words)])
+            return f"({self.form(operands[0])}={total})"
         forms = [self.form(words) for words in operands]
         if len(symbols) == 1 and symbols[0] in _SHIFTS and forms[1] == "1":
             forms[1], symbols = "2", [_SHIFTS[symbols[0]]]
@@ -98,6 +105,19 @@ class Reader:
         is_plain = is_plain and words[0].key not in ("return", "!", "~", "++", "--", "&")
         return self._terms(words[:start]) + self._terms(inside(words, start)) if is_plain else []
 
+    def _call(self, name: str, arguments: list[Atoms]) -> str | None:
+        """An atomic's wrapper may take the value and not its address, and `clamp` is `min` of `max`."""
+        if (atomic := atomic_of(name)) and len(arguments) == 2:
+            place = arguments[0][1:] if key_at(arguments[0], 0) == "&" else arguments[0]
+            inner = self._value(place)
+            address = inner[0]._address(inner[1]) if not chain(inner[1]).operators else []
+            return f"{atomic}({_joined(address or self._terms(place))},{self.form(arguments[1])})"
+        if name == "clamp" and len(arguments) == 3:
+            value, low, high = map(self.form, arguments)
+            return _extreme("min", [_extreme("max", [value, low]), high])
+        is_extreme = name in ("min", "max", "fmin", "fmax") and len(arguments) == 2
+        return _extreme(name[-3:], list(map(self.form, arguments))) if is_extreme else None
+
     def _operand(self, words: Atoms) -> str:
         if address := self._address(words):
             return f"[{_joined(address)}]"
@@ -106,6 +126,8 @@ class Reader:
         if len(words) < 2:
             return "".join(self.sizes.get(key, key) for key in map(self.key, words))
         call = call_at(words, 0)
+        if call.length == len(words) and (known := self._call(self.key(words[0]), call.arguments)):
+            return known
         if (
             call.length == len(words)
             and len(call.arguments) == 2
@@ -129,6 +151,10 @@ def _joined(terms: _Terms) -> str:
     if len(terms) == 1 and terms[0][0] == "+":
         return terms[0][1]
     return "(" + "".join(sorted(map("".join, terms))) + ")"
+
+
+def _extreme(name: str, forms: list[str]) -> str:
+    return f"{name}({','.join(sorted(forms))})"
 
 
 def _limit(words: Atoms) -> _Terms:

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from porting.threeway.reading.atoms import Atom, Atoms, Call, Kind, elements, key_at, names, texts
-from porting.threeway.reading.declarations import Variable, declared_names, variables
+from porting.threeway.reading.declarations import Variable, declared_names, pointed_name, variables
 from porting.threeway.reading.expressions import ASSIGNMENTS
 from porting.threeway.reading.neutral import neutral_words
 
@@ -213,7 +213,7 @@ class Routine:
 
 def parameter_name(words: Atoms) -> str:
     declared = variables(words)
-    return declared[0].name.key if declared else ""
+    return declared[0].name.key if declared else pointed_name(words)
 
 
 def assigned_names(piece: Piece) -> set[str]:

@@ -1,10 +1,11 @@
 """CUDA code that has no meaning in SYCL: branches for other GPUs, headers, and error bookkeeping."""
 
 import re
+from collections.abc import Iterator
 
 from porting.threeway.reading.atoms import Atoms, key_at, keys, unwrapped
 from porting.threeway.reading.expressions import chain
-from porting.threeway.reading.model import Piece, Role, Source
+from porting.threeway.reading.model import Piece, Role, Routine, Source
 
 _OTHER_PLATFORM = re.compile(r"\w*(?<![A-Z])(?:ROCM|HIP|HIPCC|MUSA|AMD|RDNA\d?|CDNA\d?|GCN)(?![A-Z])\w*")
 _TOOLKIT_VERSION = re.compile(r"CUDA(?:RT)?_VERSION|CUB_VERSION|__CUDACC_VER\w+")
@@ -12,6 +13,7 @@ _BOOKKEEPING = re.compile(
     r"cuda(?:GetLastError|PeekAtLastError|FuncSet\w+|DeviceReset|DeviceSet\w+|Profiler\w+)"
     r"|\w*CUDA\w*LAUNCH_CHECK|\w*CUDAGuard|nvtx\w+|cu(?:blas|sparse|solver\w*|dnn)(?:Lt)?Destroy"
 )
+LAST_ERROR = frozenset(["cudaGetLastError", "cudaPeekAtLastError"])
 _CUDA_HEADER = re.compile(
     r"(?:^|[/_])(?:cuda|cub|thrust|hip|nvtx)|^(?:cu(?:blas|rand|sparse|solver|fft|dnn|Complex)|cooperative_groups|mma\.|THC/)"
 )
@@ -26,6 +28,7 @@ def mark_foreign(source: Source) -> None:
             is_decided = piece.role is Role.DIRECTIVE and _track(open_conditions, piece)
             if is_decided or not all(is_live for _, _, is_live in open_conditions):
                 foreign.add(piece)
+        foreign.update(_error_handling(routine))
         for piece in foreign:
             is_whole = (
                 piece.partner is None
@@ -34,6 +37,23 @@ def mark_foreign(source: Source) -> None:
             )
             for half in (piece, piece.partner or piece) if is_whole else ():
                 half.role = Role.FOREIGN
+
+
+def _error_handling(routine: Routine) -> Iterator[Piece]:
+    """Asking for the last error, and acting on it. SYCL throws instead."""
+    pieces = routine.pieces if "cudaSuccess" in routine.names and not routine.is_scope else []
+    for piece in (piece for piece in pieces if piece.names & LAST_ERROR):
+        users = [p for p in pieces[piece.index + 1 :] if set(piece.declares) & p.names] or [piece]
+        tests = [
+            p for p in users if p.head == "if" and {"!=", "cudaSuccess"} <= set(keys(p.words)) and p.partner
+        ]
+        blocks = [pieces[test.index : test.partner.index + 1] for test in tests if test.partner]
+        inside = {inner for block in blocks for inner in block}
+        are_plain = all(len(test.words) < 9 for test in tests) and not any(
+            other.head == "else" for block in blocks for other in pieces[block[-1].index + 1 :][:1]
+        )
+        if tests and are_plain and inside.issuperset(users):
+            yield from (piece, *inside)
 
 
 def _track(conditions: list[tuple[bool, bool, bool]], piece: Piece) -> bool:

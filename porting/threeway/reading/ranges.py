@@ -1,6 +1,6 @@
 """A launch's sizes, axis by axis, followed through the variables that hold them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from porting.threeway.reading.atoms import (
     Atom,
@@ -15,9 +15,11 @@ from porting.threeway.reading.atoms import (
 )
 from porting.threeway.reading.declarations import Variable
 from porting.threeway.reading.expressions import factors
+from porting.threeway.reading.lexer import lex
 from porting.threeway.reading.model import Piece, Routine
 
 ONE: Atoms = (Atom(Kind.LITERAL, "1", "1", 0, 0),)
+_OPEN, _CLOSE = lex(b"()")
 _RANGE_TYPES = ("dim3", "range", "nd_range")
 
 
@@ -70,6 +72,22 @@ def geometry(piece: Piece, routine: Routine) -> Geometry | None:
     return Geometry(extents[0], extents[1], counts_groups, factor) if extents[0] and extents[1] else None
 
 
+def with_extents(words: Atoms, routine: Routine) -> Atoms:
+    """With its value in place of each `block.x` of a dim3 that keeps it."""
+    for at in range(len(words) - 2):
+        variable = routine.variables.get(words[at].key) if words[at + 2].key in (".x", ".y", ".z") else None
+        if variable and variable.has("dim3") and variable.value and not _is_modified(words[at].key, routine):
+            axes = split(variable.value) if variable.is_constructed else call_at(variable.value, 0).arguments
+            value = Extent(axes or [variable.value]).axis("xyz".index(words[at + 2].key[1]))
+            first, *rest = (
+                [_OPEN, replace(value[0], space=""), *value[1:], _CLOSE] if len(value) > 1 else value
+            )
+            if words[at].key not in keys(value):
+                tail = with_extents(words[at + 3 :], routine)
+                return [*words[:at], replace(first, space=words[at].space), *rest, *tail]
+    return words
+
+
 def _held(words: Atoms, user: Piece, routine: Routine) -> tuple[Piece, Variable] | None:
     piece = routine.declaration(words[0].key, user) if len(words) == 1 else None
     variable = next((v for v in piece.variables if v.name.key == words[0].key), None) if piece else None
@@ -92,6 +110,7 @@ def _extent(words: Atoms, user: Piece, routine: Routine, holder: Piece | None) -
         return _ordered(call.arguments, words[0].key == "range", holder)
     if words[0].key == "{":
         return _ordered(elements(words), not routine.source.is_cuda, holder)
+    words = with_extents(words, routine)
     typed = (routine.variable(word.key) for word in words if word.kind is Kind.NAME)
     return None if any(variable and is_range(variable) for variable in typed) else Extent([words], holder)
 

@@ -26,14 +26,22 @@ def _shifts(was: Routine, routine: Routine, unit: int) -> dict[int, int]:
     """By how many columns each line, known by its start, must move."""
     shifts: dict[int, int] = {}
     is_regular = not any(_misplaced(inner, unit, {}) for inner in was.walk())
-    has_labels = any(piece.role is Role.LABEL for inner in routine.walk() for piece in inner.pieces)
-    if is_regular and not has_labels and "\t" not in routine.source.of(routine.atoms):
+    if is_regular and "\t" not in routine.source.of(routine.atoms):
         for inner in routine.walk():
-            _misplaced(inner, unit, shifts)
+            _misplaced(inner, unit, shifts, _margin(was) if inner is routine else None)
     return {start: shift for start, shift in shifts.items() if shift}
 
 
-def _misplaced(routine: Routine, unit: int, shifts: dict[int, int]) -> bool:
+def _margin(routine: Routine) -> int | None:
+    starts = (
+        p.start
+        for p in routine.pieces
+        if p.role is not Role.DIRECTIVE and line_start(routine.source, p.start)
+    )
+    return next((len(routine.source.indent_at(start)) for start in starts), None)
+
+
+def _misplaced(routine: Routine, unit: int, shifts: dict[int, int], margin: int | None = None) -> bool:
     """Adds to `shifts` what puts the routine's lines right, and tells whether any needed it."""
     source, found = routine.source, False
 
@@ -46,11 +54,17 @@ def _misplaced(routine: Routine, unit: int, shifts: dict[int, int]) -> bool:
         if piece.end > piece.start and piece.role is not Role.DIRECTIVE and line_start(source, piece.start)
     ]
     outer = Counter(column(piece) for piece in leading if piece.parent is None)
+    labels: dict[Piece | None, Piece] = {}
     for piece in leading if outer else ():
+        if piece.role is Role.LABEL:
+            labels[piece.parent] = piece
+            continue
         if piece.role is Role.CLOSE and piece.partner:
             wanted = column(piece.partner)
+        elif piece.parent and piece.parent in labels:
+            wanted = column(labels[piece.parent]) + unit
         else:
-            wanted = column(piece.parent) + unit if piece.parent else outer.most_common(1)[0][0]
+            wanted = column(piece.parent) + unit if piece.parent else margin or outer.most_common(1)[0][0]
         if shift := wanted - column(piece):
             found = True
             for start in _lines(routine, piece):

@@ -25,7 +25,8 @@ def with_lines_broken(old: str, new: str) -> str:
     limit = next((limit for limit in _LIMITS if limit - _NEAR < longest <= limit), None)
     if limit is None or len(kept) < _FEWEST_LINES or 'R"' in new:
         return new
-    hangs = sum(line.rstrip().endswith("(") for line in kept) > sum(map(_is_open_list, kept))
+    hanging = [line for line in kept if line.rstrip().endswith("(") and "parallel_for" not in line]
+    hangs = len(hanging) > sum(map(_is_open_list, kept))
     result = []
     for line in new.split("\n"):
         is_long = line not in kept and len(line.rstrip()) > limit and not _UNBREAKABLE.search(line)
@@ -54,7 +55,7 @@ def _outermost_list(line: str) -> _List | None:
 def _broken(line: str, limit: int, *, hangs: bool) -> list[str]:
     """Items that hang go below their bracket, on one line or else one to a line. Others line up with it."""
     found = _outermost_list(line)
-    if found is None:
+    if found is None or ";" in line[:-1]:
         return []
     margin = line[: len(line) - len(line.lstrip())]
     items = [line[a:b].strip() for a, b in zip([found.start, *found.cuts], [*found.cuts, None], strict=True)]

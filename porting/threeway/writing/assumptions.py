@@ -110,9 +110,22 @@ def require_enough_threads(target: Target, hunk: Sequence[Step]) -> None:
                 is_own = not is_given and any(_stands_for_own(target, word) for word in limit)
                 is_lanes = count == WARP and uses_warps(target.world, routine)
                 for block, theirs in _differing_sizes(inner) if not (is_own or is_lanes) else ():
-                    most = block if is_given else count or 0
+                    most = min(_bounds(routine, piece, limit), default=block) if is_given else count or 0
                     if any(size and size < most <= block for size, _ in theirs):
                         raise ConflictError(f"{quoted(piece)} needs {most} threads, and the twin has fewer")
+
+
+def _bounds(routine: Routine, test: Piece, limit: Atoms) -> Iterator[int]:
+    """What a limit cannot exceed: a remainder's divisor, or the size of an array that the thread indexes."""
+    parts = chain(unwrapped(limit))
+    sizes = [parts.operands[-1]] if parts.operators[-1:] == ["%"] else []
+    for piece in (piece for piece in routine.pieces if piece.parent is test and len(piece.words) > 3):
+        array, index = routine.variables.get(piece.head), piece.words[2]
+        is_by_thread = (
+            keys(routine.constant(index.key) or [index]) == ["threadIdx.x"] and piece.words[3].key == "]"
+        )
+        sizes += array.dimensions[:1] if array and is_by_thread else []
+    return filter(None, (constant_value(size, routine.constant) for size in sizes))
 
 
 def _stands_for_own(target: Target, word: Atom) -> bool:

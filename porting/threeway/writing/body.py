@@ -5,7 +5,7 @@ from itertools import groupby
 
 from porting.threeway.matching.steps import Step
 from porting.threeway.reading.model import Piece, Role
-from porting.threeway.reading.platforms import is_cuda_only
+from porting.threeway.reading.platforms import LAST_ERROR, is_cuda_only
 from porting.threeway.writing import absence, assumptions, formatting, resizing, switches
 from porting.threeway.writing.edits import ConflictError, CudaOnlyError, Edit
 from porting.threeway.writing.extractions import extraction_edits
@@ -53,6 +53,7 @@ class BodyPort:
             edit for step in blocks for edit in formatting.brace_edits(self._target, self._around, step)
         ]
         indents = formatting.reindentation(self._target) + formatting.unwrapping(self._target, self._around)
+        braces += formatting.case_scopes(self._target)
         return braces + self._plan.renames + promotion_edits(self._target) + indents
 
     def edits(self, hunk: Sequence[Step]) -> list[Edit]:
@@ -101,7 +102,7 @@ class BodyPort:
     def _port(self, steps: list[Step]) -> list[Edit]:
         first = steps[0]
         if all(is_cuda_only(piece) for step in steps for piece in step.versions):
-            is_branch = first.latest.role is Role.FOREIGN
+            is_branch = first.latest.role is Role.FOREIGN and first.latest.names.isdisjoint(LAST_ERROR)
             raise CudaOnlyError(
                 "the preprocessor keeps this for particular GPUs" if is_branch else "SYCL has no need of this"
             )

@@ -7,7 +7,7 @@ from porting.threeway.matching.spelling import stem
 from porting.threeway.matching.world import World
 from porting.threeway.reading.atoms import Atoms, Kind, keys, spelling
 from porting.threeway.reading.expressions import chain, constant_value
-from porting.threeway.reading.model import Routine
+from porting.threeway.reading.model import Form, Routine
 from porting.threeway.reading.ranges import geometry
 
 
@@ -25,6 +25,18 @@ def resolve(world: World, name: str, user: Routine | None) -> str | None:
     alike = {other for source in world.twins for other in source.top.locals if stem(other) == stem(name)}
     alike -= world.after.top.names | world.before.top.names
     return alike.pop() if len(alike) == 1 else None
+
+
+def field_name(world: World, member: str) -> str:
+    """`.kernel` for `.k`, where the twin has its own name for that field of a struct."""
+    structs = (
+        r
+        for r in world.revisions
+        if r.before and r.before.form is Form.STRUCT and member[1:] in r.before.variables
+    )
+    found = {world.counterpart(r, twin).names.get(member[1:]) for r in structs for twin in r.twins}
+    name = found.pop() if len(found) == 1 else None
+    return f".{name}" if name else member
 
 
 def has_two_sizes(world: World, name: str) -> bool:

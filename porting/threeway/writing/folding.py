@@ -103,7 +103,11 @@ def _reshaped(target: Target, before: Atoms, twin: Atoms) -> tuple[Atoms, Atoms]
 
 
 def _is_value(words: Atoms) -> bool:
-    return _level(words) > PRECEDENCE["="] and words[0].key not in ("return", "if", "for", "while", "else")
+    return (
+        _level(words) > PRECEDENCE["="]
+        and words[0].key != "fma"
+        and words[0].key not in ("return", "if", "for", "while", "else")
+    )
 
 
 def _fused(words: Atoms, operand: Atoms, text: str, key: str) -> Atoms:

@@ -44,6 +44,28 @@ def indenter_at(target: Target, around: Surroundings, first: Step, last: Step, p
     )
 
 
+def functor_maker(piece: Piece) -> Piece | None:
+    """The statement just above a launch that constructs its functor."""
+    launch = piece.launch
+    makers = launch.setup if launch and not launch.kernel else []
+    return makers[0] if makers and makers[0].index + 1 == piece.index else None
+
+
+def case_scopes(target: Target) -> list[Edit]:
+    """A launch that upstream moves under a `case` needs braces there for its functor's variable."""
+    assert target.pair
+    edits = []
+    for step in (s for s in target.pair.steps if s.before and s.after and s.twin and functor_maker(s.twin)):
+        maker, (was, now) = step.twin and functor_maker(step.twin), (p.parent for p in step.versions)
+        if maker and step.twin and now and now.head == "switch" and not (was and was.head == "switch"):
+            indent = target.source.indent_at(maker.start)
+            edits += [
+                insertion(target.source, maker.start, f"{{\n{indent}", (9, 0)),
+                insertion(target.source, step.twin.end, f"\n{indent}}}", (-9, 0)),
+            ] * (maker.parent is None or bool(maker.parent.atoms))
+    return edits
+
+
 def reindentation(target: Target) -> list[Edit]:
     """For the code that upstream wrapped or unwrapped, with the twin's own lines in it."""
     assert target.pair
@@ -59,6 +81,7 @@ def reindentation(target: Target) -> list[Edit]:
             continue
         group = command_group_of(step.twin)
         first, last = (group, group.partner) if group and group.partner else (step.twin, step.twin)
+        first = functor_maker(step.twin) or first
         current = target.source.indent_at(first.start)
         unit = target.idioms.indent_unit
         shift = Indenter(current, target.indenter(old, current).indent(new), unit, unit)

@@ -15,7 +15,7 @@ from porting.threeway.reading.expressions import (
 )
 from porting.threeway.reading.lexer import lex
 from porting.threeway.reading.model import Piece, Role, Routine
-from porting.threeway.reading.ranges import ONE, Extent, Geometry, geometry, is_range
+from porting.threeway.reading.ranges import ONE, Extent, Geometry, geometry, is_range, with_extents
 from porting.threeway.reading.work_items import AXES
 from porting.threeway.writing.constants import has_two_sizes, resolve
 from porting.threeway.writing.edits import ConflictError, Edit, replacement
@@ -94,7 +94,8 @@ def _follow_in_kernel(
 def _at_definition(target: Target, twin: Routine, edit: Edit) -> Edit:
     """What takes the place of the one use of a variable becomes that variable's value, if it can."""
     name = twin.source.text[edit.start : edit.end]
-    value = twin.constant(name) if name in twin.locals and keys(twin.atoms).count(name) == 2 else None
+    is_own = name in twin.locals and name not in map(target.local_name, target.routine.names)
+    value = twin.constant(name) if is_own and keys(twin.atoms).count(name) == 2 else None
     if not value:
         return edit
     later = {name for piece in twin.pieces if piece.end > value[0].start for name in piece.declares}
@@ -153,7 +154,7 @@ def _axis(target: Target, sizes: Geometry, at: int, version: int) -> _Axis:
 def _expanded(target: Target, words: Atoms, routine: Routine, depth: int = 4) -> Atoms:
     """With the value in place of each variable that the twin does not have."""
     expanded: list[Atom] = []
-    for word in words:
+    for word in with_extents(words, routine):
         is_lacking = word.kind is Kind.NAME and word.key in routine.locals and not target.local_name(word.key)
         value = routine.constant(word.key) if is_lacking and depth else None
         if value:
@@ -364,7 +365,8 @@ def range_text(target: Target, piece: Piece, extent: Extent, rank: int) -> str:
     if any(keys(words) != ["1"] for words in extent.axes[rank:]):
         raise ConflictError(f"the new launch has more than the {rank} dimension(s) of the twin's kernels")
     render = Renderer(target, piece, piece.atoms)
-    return ", ".join(render(extent.axis(at) or ONE) for at in reversed(range(rank)))
+    axes = (with_extents(extent.axis(at), target.routine) for at in reversed(range(rank)))
+    return ", ".join(render(words or ONE) for words in axes)
 
 
 def fresh_ranges(target: Target, launch: Piece, rank: int, *, as_numbers: bool) -> tuple[str, str]:

@@ -192,17 +192,19 @@ class Insertions:
         is_staying = following is not None and (
             self._around.is_own(following) or self._around.claims.get(following, steps[0]).after is not None
         )
+        is_last = self._pair.step_of[successor].before is not None if successor else False
         if (
             has_blank
+            and (is_last or not twin.is_scope)
             and following
             and following.index == place + 1
             and is_staying
             and not wants_blank
+            and not (twin.is_scope and following.role is Role.CLOSE)
             and text.startswith("\n\n")
         ):
             start = comment_above(twin, following).start
             return insertion(source, start - len(source.indent_at(start)), text[2:] + "\n", order)
-        is_last = self._pair.step_of[successor].before is not None if successor else False
         return insertion(
             source, end_of_line, text + "\n" * (wants_blank and not has_blank and is_last), order
         )

@@ -4,7 +4,17 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from porting.threeway.reading.atoms import Atoms, Call, Kind, calls, elements, key_at, keys, spelling
+from porting.threeway.reading.atoms import (
+    Atoms,
+    Call,
+    Kind,
+    calls,
+    elements,
+    key_at,
+    keys,
+    spelling,
+    top_level,
+)
 from porting.threeway.reading.expressions import chain, without_cast
 from porting.threeway.reading.lexer import lex
 from porting.threeway.reading.model import Piece, Routine
@@ -20,6 +30,19 @@ from porting.translate.spelling import spell_call
 _SHUFFLES = {"": "select_from_group", "_xor": "permute_group_by_xor", "_down": "shift_group_left"}
 _FULL_MASK = re.compile(r"(?i:0xf{8}u?l*|~ ?0u?|- ?1|\w*full\w*|\w*(?:warp|all)_?mask\w*)")
 _WHOLE = {"int", "unsigned", "int64_t", "size_t"}
+_PLAIN_FORMS = {
+    "__half22float2": "{}.template convert<float>()",
+    "__float22half2_rn": "{}.template convert<sycl::half>()",
+    "__half2half2": "sycl::half2({})",
+    "__float2half2_rn": "sycl::half2(sycl::half({}))",
+    "__hfma2": "sycl::fma({}, {}, {})",
+}
+"""For which the general translation has a helper, since it cannot count on SYCL's own vector types."""
+_BARRIER_VOTES = {
+    "__syncthreads_count": "sycl::reduce_over_group({}, ({}) ? 1 : 0, sycl::plus<int>())",
+    "__syncthreads_or": "sycl::any_of_group({}, bool({}))",
+    "__syncthreads_and": "sycl::all_of_group({}, bool({}))",
+}
 _MATHS_HEADER = re.compile(r"<(?:cmath|math\.h)>")
 _LOCAL_SCOPES = re.compile(r"local_space|generic_space")
 
@@ -45,6 +68,13 @@ def builtin(use: BuiltinCall) -> str | None:
         return _compare_and_swap(use)
     if name.startswith("make_") and is_loose_triple(use.target.routine.source, name[5:]):
         return f"sycl::{name[5:]}({', '.join(use.arguments)})"
+    if name in _PLAIN_FORMS and len(use.call.arguments) == _PLAIN_FORMS[name].count("{}"):
+        return _PLAIN_FORMS[name].format(
+            *(text if is_primary(text) else f"({text})" for text in use.arguments)
+        )
+    if name in _BARRIER_VOTES and len(use.call.arguments) == 1:
+        group = f"{use.target.item}.get_group()"
+        return f"(sycl::group_barrier({group}), {_BARRIER_VOTES[name].format(group, *use.arguments)})"
     if name.startswith("__shfl"):
         return _shuffle(use)
     if name == "__ballot_sync" and len(use.call.arguments) == 2:
@@ -225,10 +255,14 @@ def _reference(use: BuiltinCall) -> tuple[str, str]:
         _is_local(target, atomic_base(use.call)),
     )
     words = [part for word in address for part in (word.parts if word.kind is Kind.FOLDED else [word])]
-    is_plain = not any(w.kind is Kind.MEMBER for w in words) and without_cast(address) == address
+    is_plain = (
+        all(words[at].kind is not Kind.MEMBER for at in top_level(words)) and without_cast(address) == address
+    )
     element = f"std::remove_reference_t<decltype({place})>"
     if variable and is_plain and not variable.has("auto"):
         element = use.render(variable.base_type)
+    if own := _own_reference(target, atomic_base(use.call)):
+        return element, f"{own}({place})"
     scope, space = (
         ("work_group", "local") if is_local else ("device", "global" if is_local is False else "generic")
     )
@@ -237,6 +271,19 @@ def _reference(use: BuiltinCall) -> tuple[str, str]:
         f"sycl::atomic_ref<{element}, sycl::memory_order::relaxed, sycl::memory_scope::{scope}, "
         f"sycl::access::address_space::{space}_space>({place})"
     )
+
+
+def _own_reference(target: Target, array: str) -> str | None:
+    """The type by which the twin already refers to this array atomically, if the array keeps its own."""
+    kinds = {spelling(v.base_type) for r in target.revision.versions if (v := r.variables.get(array))}
+    for piece in target.twin.pieces if target.twin and len(kinds) == 1 else ():
+        for call in (call for call in calls(piece.words) if call.name.key in ATOMICS and not piece.launch):
+            is_type = (
+                key_at(call.name.parts, len(call.name.parts) - 1) == ">" and "fetch" not in call.name.text
+            )
+            if is_type and atomic_base(call) == target.local_name(array) and "=" not in call.name.text:
+                return call.name.text
+    return None
 
 
 def _is_local(target: Target, name: str, depth: int = 4) -> bool | None:

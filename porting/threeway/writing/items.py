@@ -8,7 +8,8 @@ from porting.threeway.reading.expressions import Key
 
 
 def bare_text(atom: Atom) -> str:
-    return atom.text.replace(" ", "")
+    """A field is not the variable of the same name."""
+    return "." * (atom.kind is Kind.MEMBER) + atom.text.replace(" ", "")
 
 
 def items_of(words: Atoms) -> list[Atoms]:

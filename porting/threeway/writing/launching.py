@@ -8,13 +8,15 @@ from porting.threeway.matching.counterpart import Counterpart
 from porting.threeway.matching.revisions import Revision
 from porting.threeway.matching.steps import Step
 from porting.threeway.matching.world import World, arguments_by_name
-from porting.threeway.reading.atoms import Atoms, Call, Kind, keys, names, texts
+from porting.threeway.reading.atoms import Atoms, Call, Kind, elements, keys, names, texts
 from porting.threeway.reading.launches import command_group_of
 from porting.threeway.reading.model import Form, Launch, Piece, Routine
-from porting.threeway.reading.ranges import geometry
+from porting.threeway.reading.ranges import geometry, is_range
 from porting.threeway.writing.callees import callee
+from porting.threeway.writing.deduction import deduced, functor_edits
 from porting.threeway.writing.edits import ConflictError, Edit, edited, insertion, replacement
 from porting.threeway.writing.geometry import fresh_ranges, geometry_edits
+from porting.threeway.writing.host_values import captured, needs_host
 from porting.threeway.writing.idioms import Idioms, item_of, queue_of
 from porting.threeway.writing.layout import Indenter, removal
 from porting.threeway.writing.merge import Merger
@@ -56,7 +58,12 @@ def _call_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> lis
     old, new = _parts(before)[1], _parts(after)[1]
     assert twin.launch
     if twin.launch.call:
-        return Merger(target, after, twin).call(old, new, twin.launch.call)
+        body, captures = twin.launch.kernel, list[Edit]()
+        if body and not any(
+            needs_host(words, target.routine) for words in _mirrored(target, old, twin.launch.call)
+        ):
+            new, captures = captured(target, after, body, old.arguments)
+        return captures + Merger(target, after, twin).call(old, new, twin.launch.call)
     if texts([*old.template, *old.parentheses]) == texts([*new.template, *new.parentheses]):
         return []
     kernel, body = next(iter(target.world.named(new.name.key)), None), twin.launch.kernel
@@ -68,21 +75,21 @@ def _call_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> lis
         arguments_by_name(kernel.before, before) or arguments_by_name(kernel.after, before),
         arguments_by_name(kernel.after, after),
     )
-    captured = target.world.counterpart(kernel, body).names
+    held_as = target.world.counterpart(kernel, body).names
     edits = []
     for name, argument in now.items():
         if (
             name in was
             and texts(was[name]) != texts(argument)
-            and [target.key(word) for word in argument] != [captured.get(name)]
+            and [target.key(word) for word in argument] != [held_as.get(name)]
         ):
-            held = captured.get(name)
+            held = held_as.get(name)
             if value := _own_argument(target, twin, held, (was[name], argument)):
                 edits += Merger(target, after, twin).merge(was[name], argument, value)
                 continue
             if (
                 held is None
-                or list(captured.values()).count(held) > 1
+                or list(held_as.values()).count(held) > 1
                 or [target.key(word) for word in was[name]] != [held]
             ):
                 raise ConflictError(
@@ -95,6 +102,13 @@ def _call_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> lis
             uses = [atom for atom in body.atoms if atom.key == held and atom.kind is Kind.NAME]
             edits += [Edit(target.source, atom.start, atom.end, text, is_cosmetic=True) for atom in uses]
     return edits
+
+
+def _mirrored(target: Target, ours: Call, theirs: Call) -> list[Atoms]:
+    """The arguments that the twin writes inside its lambda just as CUDA does."""
+    return [
+        words for words in ours.arguments if any(same(target, words, other) for other in theirs.arguments)
+    ]
 
 
 def _own_argument(target: Target, launch: Piece, name: str | None, versions: Sequence[Atoms]) -> Atoms | None:
@@ -160,6 +174,10 @@ def new_launch(target: Target, piece: Piece, indent: str, write_body: BodyWriter
     edits = _ranges(target, piece, model) + _queue(target, model) + _label(target, model, piece)
     if launch.call and is_same and model.host is target.twin and model.step:
         edits += _call_edits(target, model.step.versions[0], piece, model.piece)
+        if kernel:
+            edits += functor_edits(
+                target, kernel.latest, piece, model.piece, kernel.versions[0].template_names
+            )
     elif launch.call and (
         is_same or not launch.kernel or not (kernel and kernel.twins and kernel.twins[0].form is Form.LAMBDA)
     ):
@@ -224,7 +242,9 @@ def _ranges(target: Target, piece: Piece, model: _Model) -> list[Edit]:
     if len(sizes) != 2:
         raise ConflictError("the twin's launches give their ranges in a way that a new one cannot copy")
     rank = Idioms(target.source, model.launch.kernel).rank
-    as_numbers = not model.launch.kernel and rank == 1 and not any("range" in keys(words) for words in sizes)
+    held = (model.host.variable(name) for words in sizes for name in names(words))
+    has_ranges = any("range" in keys(words) for words in sizes) or any(v and is_range(v) for v in held)
+    as_numbers = rank == 1 and not has_ranges
     texts_ = fresh_ranges(target, piece, rank, as_numbers=as_numbers)
     return [replacement(target.source, words, text) for words, text in zip(sizes, texts_, strict=True)]
 
@@ -262,6 +282,7 @@ def _new_call(
     call, launch, source = _parts(piece)[1], model.launch, target.source
     assert launch.call
     is_functor = launch.kernel is None
+    call, captures = captured(target, piece, launch.kernel, ()) if launch.kernel else (call, [])
     inner = Target(
         target.world,
         target.revision,
@@ -286,8 +307,12 @@ def _new_call(
     text = Indenter(target.routine.source.indent_at(piece.start), source.indent_at(launch.call.name.start))(
         ", ".join(arguments).replace(", \n", ",\n")
     )
+    template = [render(words) for words in elements(call.template)]
+    template += deduced(target, kernel.latest, piece).values() if kernel and is_functor else ()
+    name += f"<{', '.join(template)}>" * bool(template)
     return [
-        replacement(source, [launch.call.name, *launch.call.template], name + render(call.template)),
+        *captures,
+        replacement(source, [launch.call.name, *launch.call.template], name),
         Edit(source, launch.call.parentheses[0].end, launch.call.parentheses[-1].start, text),
         *(removal(source, setup.start, setup.end) for setup in launch.setup if launch.kernel and not is_same),
     ]
@@ -307,8 +332,9 @@ def _new_body(
         if name in kernel.latest.reassigned:
             raise ConflictError(f"the kernel assigns to `{name}`, which a lambda's capture does not allow")
         inner.names[name] = capture_text(target, piece, argument, kernel.latest.variables.get(name))
-    captured = {word for text in inner.names.values() for word in re.findall(r"\w+", text)}
-    inner.names |= {name: name + "_" for name in (kernel.latest.locals - set(inner.names)) & captured}
+    inner.names |= deduced(target, kernel.latest, piece)
+    used = {word for text in inner.names.values() for word in re.findall(r"\w+", text)}
+    inner.names |= {name: name + "_" for name in (kernel.latest.locals - set(inner.names)) & used}
     first = body.pieces[0].start if body.pieces else body.body
     indent = source.indent_at(first).removesuffix(target.idioms.indent_unit)
     end = body.pieces[-1].end if body.pieces else body.body

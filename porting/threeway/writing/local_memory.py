@@ -31,10 +31,10 @@ _HOOK = re.compile(r"is_base_of(?:_v)?\s*<\s*(\w+)\s*,.{0,400}?\.\s*(\w+)\s*\(\s
 _ALIAS = re.compile(r"using\s+(\w+)\s*=\s*(?:sycl::)?local_accessor\s*<\s*\w+\s*,\s*\w+\s*>")
 
 
-def declare(target: Target, piece: Piece) -> str | None:
+def declare(target: Target, piece: Piece, indent: str) -> str | None:
     """What the kernel's body needs, if anything. The rest goes into the target's effects."""
     statements = [Declaration(target, piece, variable).text() for variable in shared_variables(piece)]
-    return " ".join(filter(None, statements)) or None
+    return f"\n{indent}".join(filter(None, statements)) or None
 
 
 class Declaration:
@@ -257,6 +257,9 @@ class Declaration:
         target, struct = self._target, functor.struct
         source, unit = struct.source, target.idioms.indent_unit
         member = member_name(functor, self._name) + "acc" * (not self._is_only_indexed())
+        if self._variable.name.key in target.revision.versions[0].locals and self._is_only_indexed():
+            old = target.local_name(self._variable.name.key)
+            member = old if old and old in struct.locals else member
         sizes = [self._member_count()] if self._is_dynamic else self._sizes
         kind, size = self._accessor(sizes)
         hook = functor.configuration

@@ -16,6 +16,7 @@ from porting.threeway.reading.atoms import (
 )
 from porting.threeway.reading.declarations import Variable, variables
 from porting.threeway.reading.expressions import OPPOSITE, PRECEDENCE, chain, is_opposite, without_cast
+from porting.threeway.reading.forms import operands_of
 from porting.threeway.reading.model import Piece
 from porting.threeway.reading.neutral import ATOMICS
 from porting.threeway.writing.callees import Callee, callee
@@ -28,7 +29,13 @@ from porting.threeway.writing.runtime import RUNTIME_CALLS
 from porting.threeway.writing.sameness import same
 from porting.threeway.writing.splicing import Splicer
 from porting.threeway.writing.target import Target
-from porting.threeway.writing.value_types import is_narrow, is_wide, type_of, without_index_casts
+from porting.threeway.writing.value_types import (
+    is_as_wide_cast,
+    is_narrow,
+    is_wide,
+    type_of,
+    without_index_casts,
+)
 
 
 class Merger:
@@ -55,13 +62,16 @@ class Merger:
             return [replacement(self._source, twin, self.text(after))]
         try:
             edits = self._declaration(before, after, twin)
-            is_scattered = (
-                len(edits) > 2 and texts(before) == texts(twin) and "\n" not in self._source.of(twin)
+            is_scattered = (len(edits) > 2 and texts(before) == texts(twin)) or (
+                was_mirrored and "* *" in " ".join(keys(after)) and not variables(after)
             )
+            is_scattered &= "\n" not in self._source.of(twin)
             return [replacement(self._source, twin, self.text(after))] if is_scattered else edits
         except ConflictError:
             if was_mirrored and twin:
-                return [replacement(self._source, twin, self.text(after))]
+                return self._operand(before, after, twin) or [
+                    replacement(self._source, twin, self.text(after))
+                ]
             if (joined := self._conditions(before, after, twin)) is not None:
                 return joined
             if len(bare := without_index_casts(after)) < len(after) and any(
@@ -69,6 +79,24 @@ class Merger:
             ):
                 return self.merge(before, bare, twin)
             raise
+
+    def _operand(self, before: Atoms, after: Atoms, twin: Atoms) -> list[Edit]:
+        """One operand gives way to another of its type, wherever the twin has put it."""
+        for old in sorted(operands_of(before), key=len):
+            start, rest = before.index(old[0]), len(before) - before.index(old[-1]) - 1
+            new = after[start : len(after) - rest]
+            is_all = texts(after[:start]) == texts(before[:start]) and len(after) > start + rest
+            if not is_all or texts(after[len(after) - rest :]) != texts(before[len(before) - rest :]):
+                continue
+            ours = [run for run in operands_of(before) if texts(run) == texts(old)]
+            theirs = [run for run in operands_of(twin) if same(self._target, old, run)]
+            kinds = {
+                type_of(words, routine)
+                for words, routine in zip((old, new), self._target.revision.versions, strict=False)
+            }
+            if len(ours) == len(theirs) == len(kinds) == 1 and len(old) > 1 and not chain(new).operators:
+                return [replacement(self._source, theirs[0], self.text(new))]
+        return []
 
     def _is_commuted(self, before: Atoms, twin: Atoms) -> bool:
         ours, theirs = list(map(self._target.key, before)), list(map(self._target.twin_key, twin))
@@ -193,7 +221,11 @@ class Merger:
                 and same(self._target, before, without_cast(twin))
             ):
                 return [replacement(self._source, without_cast(twin), self.text(after))]
-            if twin and after and self._reads_as(after, twin):
+            if (
+                twin
+                and after
+                and (self._reads_as(after, twin) or (not before and is_as_wide_cast(twin, after)))
+            ):
                 return []
             raise _drift(before or after, twin)
         if twin and after and self._keeps_spelling(before, after, twin):
@@ -218,7 +250,7 @@ class Merger:
 
     def _wrapping(self, before: Atoms, after: Atoms, twin: Atoms) -> list[Edit] | None:
         """New code around an old operand leaves the twin's text of the operand as it is."""
-        old, new = texts(before), texts(after)
+        old, new = list(map(bare_text, before)), list(map(bare_text, after))
         at = next((at for at in range(len(new) - len(old) + 1) if new[at : at + len(old)] == old), None)
         if (
             not old

@@ -72,7 +72,7 @@ def piece_text(target: Target, piece: Piece, indenter: Indenter) -> str | None:
     if piece.role is Role.CLOSE:
         return "}" if piece.brace else None
     if shared_variables(piece):
-        return local_memory.declare(target, piece)
+        return local_memory.declare(target, piece, indent)
     if any(map(is_range, piece.variables)):
         return _ranges(target, piece)
     if (

@@ -13,6 +13,7 @@ from porting.threeway.writing.layout import removal
 from porting.threeway.writing.naming import copy_edits, declare_names, demotion_edits, rename_edits
 from porting.threeway.writing.opposites import Opposites
 from porting.threeway.writing.presence import settle
+from porting.threeway.writing.shared_scalars import scalar_places
 from porting.threeway.writing.signatures import rebinding_edits
 from porting.threeway.writing.successors import successor_edits
 from porting.threeway.writing.surroundings import Surroundings
@@ -27,6 +28,7 @@ class Plan:
         self.renames = rename_edits(target) + copy_edits(target) + rebinding_edits(target)
         self.renames += successor_edits(target) + demotion_edits(target)
         target.sizes = size_constants(target)
+        target.scalars = scalar_places(target)
         self.opposites = Opposites(target)
         assumptions.follow_block_size(target)
         self.present = settle(target) | self._ends_in_place()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from porting.threeway.matching.counterpart import Counterpart
 from porting.threeway.matching.steps import Step
 from porting.threeway.reading.allocations import allocated_name
-from porting.threeway.reading.atoms import Atoms, inside, keys, spelling
+from porting.threeway.reading.atoms import Atoms, inside, key_at, keys, spelling
 from porting.threeway.reading.expressions import Key, canonical, chain
 from porting.threeway.reading.lexer import lex
 from porting.threeway.reading.model import Piece, Role, Routine
@@ -116,7 +116,7 @@ def _is_equivalent(target: Target, piece: Piece, twin: Piece) -> bool:
         )
     if target.routine.is_scope and piece.declares and twin.declares:
         return True
-    return same(target, piece.words, twin.words) or _tokens(target, piece) == _twin_tokens(twin)
+    return same(target, piece.words, twin.words) or _tokens(target, piece) == _twin_tokens(target, twin.atoms)
 
 
 def _tokens(target: Target, piece: Piece) -> list[str] | None:
@@ -124,11 +124,18 @@ def _tokens(target: Target, piece: Piece) -> list[str] | None:
         text = piece_text(target, piece, Indenter("", ""))
     except ConflictError:
         return None
-    return ["".join(spelling(lex(text.removesuffix("{").encode("latin-1"))).split())] if text else None
+    return _twin_tokens(target, lex(text.removesuffix("{").encode("latin-1"))) if text else None
 
 
-def _twin_tokens(piece: Piece) -> list[str]:
-    return ["".join(spelling(piece.atoms).split())]
+def _twin_tokens(target: Target, atoms: Atoms) -> list[str]:
+    """With the query in place of a variable that only holds one."""
+    assert target.pair
+    aliases, held = target.pair.aliases, target.pair.twin.variables
+    written = (
+        held[a.key].value[0] if a.key in aliases and key_at(atoms, at + 1) != "=" else a
+        for at, a in enumerate(atoms)
+    )
+    return ["".join(spelling(list(written)).split())]
 
 
 def _link_translations(target: Target, new: list[Step]) -> None:
@@ -150,7 +157,8 @@ def _link_translations(target: Target, new: list[Step]) -> None:
             (
                 other
                 for other in own
-                if written == _twin_tokens(other) or (pointer and pointer == allocated_name(other))
+                if written == _twin_tokens(target, other.atoms)
+                or (pointer and pointer == allocated_name(other))
             ),
             None,
         )

@@ -5,6 +5,7 @@ from itertools import groupby
 from porting.threeway.matching.sequence import encode, similarity
 from porting.threeway.matching.steps import Step
 from porting.threeway.reading.allocations import allocated_name
+from porting.threeway.reading.atoms import keys
 from porting.threeway.reading.model import Form, Piece, Role
 from porting.threeway.reading.platforms import is_cuda_only
 from porting.threeway.writing import absence, definitions, resizing
@@ -42,12 +43,20 @@ class Removals:
                 continue
             elif twin is None:
                 absence.require_gone(target, self._around, step)
+                self._note_own_wait(step)
             elif definitions.is_dispensable(target, piece):
                 self._require_mirrored(step, twin)
                 doomed += [twin, *self._own_contents(step, twin)]
                 doomed += [wait] if twin.head == "cudaMemcpy" and (wait := self._plan.own_wait(twin)) else []
                 edits += self._plan.without_functor(twin)
         return edits + self._removals(sorted(set(doomed), key=lambda piece: piece.index))
+
+    def _note_own_wait(self, step: Step) -> None:
+        above = self._pair.steps[step.index - 1].twin
+        if step.latest.head == "cudaDeviceSynchronize" and above and ".wait" in keys(above.atoms[-4:]):
+            self._target.adapted(
+                "The twin's own `.wait()` stays, since its queue may not run things in order."
+            )
 
     def _require_mirrored(self, step: Step, twin: Piece) -> None:
         """Removing a statement that the twin has changed for itself would lose that change."""

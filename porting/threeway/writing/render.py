@@ -10,7 +10,7 @@ from porting.threeway.reading.expressions import is_binary
 from porting.threeway.reading.model import Form, Piece, Routine, parameter_name
 from porting.threeway.reading.work_items import AXES, SYCL_QUERIES
 from porting.threeway.writing.callees import Callee, callee
-from porting.threeway.writing.constants import has_two_sizes, is_warp_size, resolve
+from porting.threeway.writing.constants import field_name, has_two_sizes, is_warp_size, resolve
 from porting.threeway.writing.device_properties import attribute_statement, property_at
 from porting.threeway.writing.edits import ConflictError
 from porting.threeway.writing.intrinsics import BuiltinCall, barrier, builtin
@@ -114,6 +114,8 @@ class Renderer:
         return texts
 
     def _extra_argument(self, call: Call, parameter: Atoms) -> str:
+        if self.target.routine.is_scope and self.piece.head in ("template", "extern"):
+            return spelling(parameter[:-1])  # An explicit instantiation lists types.
         if is_item(parameter):
             return self.target.item
         if is_queue(parameter):
@@ -156,6 +158,7 @@ class Renderer:
 
     def _member(self, word: Atom) -> str:
         learnt = self.target.local_name(word.key) or word.key
+        learnt = field_name(self.target.world, word.key) if learnt == word.key else learnt
         if word.key in (".x", ".y", ".z", ".w") and word in self._line:
             at = self._line.index(word)
             owner = owner_type(self._line, at, self.target.routine)
@@ -183,9 +186,27 @@ class Renderer:
             )
         if name.startswith("global") and not self._says_global(name):
             return self(word.parts)
+        if alias := self._alias(word, key):
+            return alias
         text = f"{target.item}.{SYCL_QUERIES[name]}({dimension})"
         example = target.idioms.nearby(key)
         return example.text if example and "linear" in example.text else text
+
+    def _alias(self, word: Atom, key: str) -> str | None:
+        """The twin's own variable for this query, if it is in force here and its sign cannot matter."""
+        pair, line = self.target.pair, self._line
+        step = pair.step_of.get(self.piece) if pair else None
+        if not (pair and step and word in line) or "-" in keys(line[max(line.index(word) - 1, 0) :][:3]):
+            return None
+        reached = max((s.twin.index for s in pair.steps[: step.index] if s.twin), default=-1)
+        claims = pair.claims()
+        for name in (name for name, query in pair.aliases.items() if query == key):
+            piece = pair.twin.declaration(name)
+            if piece and piece not in claims and piece.parent is None and piece.index <= reached:
+                return (
+                    name if name not in self.target.routine.locals and key.startswith("threadIdx") else None
+                )
+        return None
 
     def _says_global(self, name: str) -> bool:
         """Whether the twin asks for the global index, and does not compute it."""
@@ -214,7 +235,7 @@ class Renderer:
         target, name = self.target, word.key
         if name in ("__syncthreads", "__syncwarp"):
             return barrier(target, name)
-        if name in target.names and "::" not in word.text:
+        if name in target.names and name not in target.scalars and "::" not in word.text:
             return target.names[name]
         if "::" not in word.text and (declarer := self._declarer(name)):
             return variable_text(target, declarer, self._line, word, lambda piece: Renderer(target, piece))

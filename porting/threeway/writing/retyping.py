@@ -1,15 +1,28 @@
 """A variable's new type reaches the twin's own variables and helpers that take their value from it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-from porting.threeway.reading.atoms import Atoms, Kind, calls, keys, names, spelling, top_level
+from porting.threeway.reading.atoms import (
+    Atoms,
+    Kind,
+    call_at,
+    calls,
+    closer,
+    elements,
+    key_at,
+    keys,
+    names,
+    spelling,
+    top_level,
+)
 from porting.threeway.reading.declarations import Variable, variables
 from porting.threeway.reading.model import Form, Piece, Routine
 from porting.threeway.writing.edits import ConflictError, Edit, replacement
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Target
-from porting.threeway.writing.value_types import is_narrow, is_wide
+from porting.threeway.writing.value_types import VECTOR, is_narrow, is_wide
 
 _Change = tuple[Variable, Variable]
 
@@ -28,6 +41,8 @@ def retyping_edits(target: Target, around: Surroundings) -> list[Edit]:
     edits: list[Edit] = []
     for piece in target.twin.pieces if changes and not after.is_scope else ():
         edits += _helper_edits(target, piece, changes)
+        edits += _reference_edits(target, piece, changes)
+        edits += _component_edits(target, piece, changes)
         for variable in piece.variables[:1] if around.is_own(piece) else ():
             change = next(filter(None, map(changes.get, _sources(variable.value))), None)
             if change and _has_old_type(target, variable.base_type, change):
@@ -55,14 +70,46 @@ def _new_type(target: Target, change: _Change) -> str:
     return Renderer(target, target.routine.header)(change[1].base_type)
 
 
+def _reference_edits(target: Target, piece: Piece, changes: dict[str, _Change]) -> Iterator[Edit]:
+    """A sycl::atomic_ref names the type of what it refers to."""
+    atoms = piece.atoms
+    for at in (at for at, atom in enumerate(atoms) if atom.key == "atomic_ref" and not piece.launch):
+        kind = call_at(atoms, at)
+        made = (
+            kind if kind.parentheses or at + kind.length == len(atoms) else call_at(atoms, at + kind.length)
+        )
+        change = next(filter(None, map(changes.get, _sources(made.parentheses))), None)
+        for element in elements(kind.template)[:1]:
+            if change and _has_old_type(target, element, change):
+                yield replace(
+                    replacement(target.source, element, _new_type(target, change)), is_cosmetic=True
+                )
+
+
+def _component_edits(target: Target, piece: Piece, changes: dict[str, _Change]) -> Iterator[Edit]:
+    """A struct's `.x` is a vector's `.x()`."""
+    atoms = piece.atoms
+    for at in (at for at, atom in enumerate(atoms) if atom.key in changes and not piece.launch):
+        was, now = (bool(VECTOR.fullmatch(spelling(v.base_type))) for v in changes[atoms[at].key])
+        dot = closer(atoms, at + 1) + 1 if key_at(atoms, at + 1) == "[" else at + 1
+        if was != now and key_at(atoms, dot + 1) in (".x", ".y", ".z", ".w"):
+            member = atoms[dot + 1]
+            yield Edit(target.source, member.start, member.end, member.key[1:] + "()" * now, is_cosmetic=True)
+
+
 def _helper_edits(target: Target, piece: Piece, changes: dict[str, _Change]) -> Iterator[Edit]:
     """For a function that only the twin has, and that would cut a widened value short."""
     mirrored = {twin for revision in target.world.revisions for twin in revision.twins}
     own = {r.name: r for r in target.source.top.children if r.form is Form.FUNCTION and r not in mirrored}
-    for call in (call for call in calls(piece.words) if call.name.key in own and not piece.launch):
+    for call in (call for call in calls(piece.atoms) if call.name.key in own and not piece.launch):
         helper = own[call.name.key]
         for argument, parameter in zip(call.arguments, helper.parameters, strict=False):
-            widened = (changes[name] for name in _sources(argument) if name in changes)
+            widened = [changes[name] for name in _sources(argument) if name in changes]
+            for taken in (v for v in variables(parameter) if v.has("*") or v.has("&")):
+                if any(_has_old_type(target, taken.base_type, change) for change in widened):
+                    raise ConflictError(
+                        f"`{spelling(argument)}` has a new type, and the twin's `{helper.name}` takes the old"
+                    )
             change = next((c for c in widened if is_narrow(c[0].base_type) and is_wide(c[1].base_type)), None)
             if change and any(is_narrow(variable.base_type) for variable in variables(parameter)):
                 yield from _widened(helper, _new_type(target, change), argument)

@@ -74,7 +74,8 @@ def _must_wait(target: Target, piece: Piece) -> bool:
 
 def declares_on_allocating(target: Target, name: str) -> bool:
     """Whether this new pointer's declaration is to be left to its allocation, as the twin's others are."""
-    if not target.twin or not any(allocated_name(p) and p.declares for p in target.twin.pieces):
+    allocations = [piece for piece in target.twin.pieces if allocated_name(piece)] if target.twin else []
+    if not target.twin or (allocations and not any(piece.declares for piece in allocations)):
         return False
     users = [piece for piece in target.routine.pieces if name in piece.names]
     theirs = target.twin.declaration(target.local_name(name) or "")

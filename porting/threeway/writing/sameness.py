@@ -29,6 +29,8 @@ def readers(target: Target) -> tuple[Reader, Reader]:
     mirrored = {*target.names.values(), *(target.pair.names.values() if target.pair else ())}
 
     def inlined(word: Atom) -> Atoms | None:
+        if word.key in target.scalars:
+            return target.scalars[word.key]
         return None if target.local_name(word.key) else inlined_value(target.revision, word.key)
 
     def hoisted(word: Atom) -> Atoms | None:

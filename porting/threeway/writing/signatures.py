@@ -14,6 +14,7 @@ from porting.threeway.reading.expressions import chain, without_cast
 from porting.threeway.reading.functors import Functor, functor_of
 from porting.threeway.reading.model import Form, Piece, Role, Routine, Source, parameter_name
 from porting.threeway.writing.callees import signature_plan
+from porting.threeway.writing.deduction import deduced, functor_edits
 from porting.threeway.writing.edits import (
     ConflictError,
     CudaOnlyError,
@@ -26,7 +27,7 @@ from porting.threeway.writing.layout import line_end, removal
 from porting.threeway.writing.local_memory import member_name
 from porting.threeway.writing.merge import Merger
 from porting.threeway.writing.render import Renderer, renamed
-from porting.threeway.writing.target import Target, host_target
+from porting.threeway.writing.target import Target, host_target, parameter_spelling
 from porting.threeway.writing.value_types import is_narrow, is_wide
 
 _COLUMN_PADDING = re.compile(r"(?<=\S) {2,}")
@@ -60,7 +61,7 @@ class _Signature:
         edits = self._template(functor.struct if functor else twin)
         slots = signature_plan(target.world, target.revision, twin).slots
         if functor and self._after.is_kernel:
-            return edits + self._functor(functor, slots)
+            return edits + self._functor(functor, slots) + self._deduced_arguments()
         assert twin.signature
         edits += self._parameters(twin.signature, slots)
         if functor:
@@ -71,6 +72,21 @@ class _Signature:
             edits += _Signature(other)._prototype(prototype, slots)
         return edits
 
+    def _deduced_arguments(self) -> list[Edit]:
+        target, known = self._target, self._before.template_names
+        holder = self._twin.owner.template_names if self._twin.owner else []
+        is_new = any(
+            target.local_name(name) not in holder for name in set(self._after.template_names) - set(known)
+        )
+        return [
+            edit
+            for site in (target.world.sites(target.revision, self._twin) if is_new else ())
+            if site.step.after and site.step.twin
+            for edit in functor_edits(
+                host_target(target, site.host), self._after, site.step.after, site.step.twin, known
+            )
+        ]
+
     def _prototype(self, piece: Piece, slots: Sequence[Slot]) -> list[Edit]:
         call = next(call for call in calls(piece.words) if call.name.key == self._twin.name)
         return self._parameters(call, slots) + self._name(call)
@@ -78,10 +94,7 @@ class _Signature:
     def _declare(self, name: str) -> str:
         """A name for something new, which must not hide one of the twin's."""
         assert self._target.pair
-        is_taken = name in self._twin.names and name not in self._target.pair.renames.values()
-        self._target.names[name] = self._target.world.new_name(name) + "_arg" * (
-            is_taken and name not in self._before.names
-        )
+        self._target.names[name] = parameter_spelling(self._target.world, self._target.pair, name)
         return self._target.names[name]
 
     def _template(self, holder: Routine) -> list[Edit]:
@@ -293,6 +306,14 @@ class _Signature:
 
     def _capture(self, name: str, argument: Atoms | None) -> str:
         target, host = self._target, self._twin.owner
+        for site in target.world.sites(target.revision, self._twin)[:1] if argument is None else ():
+            types = (
+                deduced(host_target(target, site.host), self._after, site.step.after)
+                if site.step.after
+                else {}
+            )
+            if name in types:
+                return types[name]
         if argument is None:
             found = [other for other in (host.locals if host else ()) if stem(other) == stem(name)]
             if len(found) != 1:

@@ -8,7 +8,7 @@ from porting.threeway.reading.atoms import Kind, keys
 from porting.threeway.reading.expressions import constant_value
 from porting.threeway.reading.ranges import is_range
 from porting.threeway.writing.edits import Edit
-from porting.threeway.writing.target import Target
+from porting.threeway.writing.target import Target, host_target
 
 
 def successor_edits(target: Target) -> list[Edit]:
@@ -24,9 +24,15 @@ def successor_edits(target: Target) -> list[Edit]:
     inner = {name for launch in launches for piece in launch.setup for name in piece.declares}
     inner |= {name for child in pair.twin.children for name in child.locals}
     for old, (new, *others) in successors.items():
-        if others or old in inner or old in pair.renames or pair.names.get(old) != old or _is_tuned(target, old, new):
+        if (
+            others
+            or old in inner
+            or old in pair.renames
+            or pair.names.get(old) != old
+            or _is_tuned(target, old, new)
+        ):
             continue
-        text = target.local_name(new) or target.world.new_name(new)
+        text = host_target(target, pair).local_name(new) or target.world.new_name(new)
         uses = (atom for atom in pair.twin.atoms if atom.key == old and atom.kind is Kind.NAME)
         edits += [Edit(target.source, atom.start, atom.end, text, is_cosmetic=True) for atom in uses]
     return edits

@@ -6,7 +6,7 @@ from functools import cached_property
 from porting.threeway.matching.counterpart import Counterpart
 from porting.threeway.matching.revisions import Revision
 from porting.threeway.matching.world import World
-from porting.threeway.reading.atoms import Atom, Kind, keys
+from porting.threeway.reading.atoms import Atom, Atoms, Kind, keys
 from porting.threeway.reading.model import Form, Routine, Source
 from porting.threeway.writing.edits import ConflictError, Edit
 from porting.threeway.writing.idioms import Idioms, item_of, queue_of
@@ -45,6 +45,8 @@ class Target:
     """What takes the place of each new device lambda, by where that starts."""
     accessors: list[tuple[str, str, str]] | None = None
     """For a new functor that can make local memory: the type, name and size of each such member."""
+    scalars: dict[str, Atoms] = field(default_factory=dict)
+    """The twin's words for a shared number that it holds in an array."""
     sizes: dict[str, str] = field(default_factory=dict)
     """The constants that the twin's kernel may have for `blockDim.x` and the like."""
 
@@ -123,9 +125,16 @@ class Target:
 def host_target(target: Target, host: Counterpart) -> Target:
     """The host's new variables keep their names."""
     found = Target.of(target.world, host, target.effects)
-    found.names = {
-        name: target.world.new_name(name)
-        for name in host.revision.latest.locals - host.revision.versions[0].locals
-        if name not in host.names
-    }
+    before, after = host.revision.versions[0], host.revision.latest
+    for name in after.locals - before.locals:
+        if name in after.parameter_names and host.names.get(name) not in host.twin.parameter_names:
+            found.names[name] = parameter_spelling(target.world, host, name)
+        elif name not in host.names:
+            found.names[name] = target.world.new_name(name)
     return found
+
+
+def parameter_spelling(world: World, pair: Counterpart, name: str) -> str:
+    """For a new parameter, which must not hide a name of the twin's."""
+    is_taken = name in pair.twin.names and name not in pair.renames.values()
+    return world.new_name(name) + "_arg" * (is_taken and name not in pair.revision.versions[0].names)

@@ -41,8 +41,17 @@ def is_narrow(type_words: Atoms) -> bool:
     return bool(_NARROW.fullmatch(" ".join(word.key for word in type_words)))
 
 
+def is_as_wide_cast(theirs: Atoms, ours: Atoms) -> bool:
+    """Whether both are casts to whole numbers of one signedness, and the first is no narrower."""
+    if not all(is_cast(words, 0) and closer(words, 0) == len(words) - 1 for words in (theirs, ours)):
+        return False
+    kinds = [words[1:-1] for words in (theirs, ours)]
+    is_unsigned = {bool(re.search(r"unsigned|\buint|\bsize_t", spelling(kind))) for kind in kinds}
+    return is_wide(kinds[0]) and (is_wide(kinds[1]) or is_narrow(kinds[1])) and len(is_unsigned) == 1
+
+
 def is_loose_triple(source: Source, name: str) -> bool:
-    """Whether a type like `float3` holds only a kernel's own values, so that SYCL's larger one will do."""
+    """Whether a type like `float3` is never laid out in memory, so that SYCL's larger one will do."""
     if not (VECTOR.fullmatch(name) and name.endswith("3")):
         return False
     users = [
@@ -54,7 +63,7 @@ def is_loose_triple(source: Source, name: str) -> bool:
     held = (v for routine in users for v in routine.variables.values() if v.has(name))
     atoms = source.top.atoms
     return (
-        all(routine.is_device and not routine.is_scope for routine in users)
+        not any(routine.is_scope for routine in users)
         and not any(v.has("*") or v.dimensions for v in held)
         and not any(atom.key == name and key_at(atoms, at + 1) in "*)>" for at, atom in enumerate(atoms))
     )
@@ -81,7 +90,7 @@ def common_type(types: list[str]) -> str:
 
 def _operand_type(words: Atoms, routine: Routine) -> str:
     first = words[0]
-    if first.kind is Kind.FOLDED:
+    if first.kind is Kind.FOLDED and first.parts:
         return type_of([*first.parts, *words[1:]], routine)
     if first.key in ("-", "+"):
         return type_of(words[1:], routine)

@@ -25,6 +25,11 @@ def variable_text(target: Target, routine: Routine, line: Atoms, word: Atom, ren
     variable = routine.variables.get(name)
     if variable and is_range(variable) and not variable.has("auto"):
         raise ConflictError(f"it uses the dim3 `{name}` for more than a launch")
+    if name in target.scalars:
+        text, at = spelling(target.scalars[name]), line.index(word) if word in line else -2
+        return (
+            f"({text})" if text[0] == "*" and key_at(line, at + 1) in ("++", "--", ".", "->", "[") else text
+        )
     if learnt := target.local_name(name):
         if size := _element_size(target, routine, name, learnt):
             return _as_operand(f"{learnt} * {render_in(routine.header)(size)}", line, word)

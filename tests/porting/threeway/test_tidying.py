@@ -11,7 +11,7 @@ def test_a_long_list_lines_up_with_its_bracket():
 
 
 def test_a_long_list_hangs_where_the_twins_do():
-    old = FULL_LINE + "void draw(\n    int x);\n"
+    old = FULL_LINE + "void draw(\n    int x);\nvoid erase(\n    int y);\n"
     wanted = LONG.replace("(", "(\n      ").replace(", ", ",\n      ")
     assert with_lines_broken(old, old + LONG) == old + wanted
 
