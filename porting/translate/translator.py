@@ -22,6 +22,7 @@ from porting.translate.device.wiring import (
     rewrite_kernel_pointers,
     rewrite_launches,
     rewrite_prototypes,
+    wrap_passed_functions,
 )
 from porting.translate.indices import rewrite_indices
 from porting.translate.mappings import Mappings
@@ -57,8 +58,11 @@ def _translated(source: Source, mappings: Mappings, dialect: Dialect) -> Program
         return rewrite_ptx(expand_macros(Code(source), mappings, expanded), mappings)
 
     program = _attempt(read(()), mappings, dialect)
-    if program.in_the_way:
-        program = _attempt(read(program.in_the_way), mappings, dialect)
+    expanded: set[str] = set()
+    for _ in range(_MAX_REWRITES):
+        if not program.in_the_way <= expanded:
+            expanded |= program.in_the_way
+            program = _attempt(read(expanded), mappings, dialect)
     for _ in range(_MAX_REWRITES):
         if program.edits:
             program = _attempt(Code(program.code.source).rewritten(program.edits), mappings, dialect)
@@ -95,6 +99,7 @@ def _attempt(code: Code, mappings: Mappings, dialect: Dialect) -> Program:
     converge_barriers(uniformity)
     define_conversions(program)
     pass_items(graph)
+    wrap_passed_functions(graph)
     memory.pass_along()
     rewrite_qualifiers(program)
     rewrite_indices(graph, sites)

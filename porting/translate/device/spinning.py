@@ -52,7 +52,9 @@ def _takes_lock(uniformity: Uniformity, index: int) -> bool:
     if not all(len(each) == 1 and each[0][:1].isdigit() for each in values):
         return False
     for loop in (each for each in uniformity.statements.path(index) if each.kind == "loop"):
-        releases = (i for i in code.within("atomicExch", (index + 1, loop.end)))
+        if any(tokens[i] in address and tokens[i + 1] in ASSIGNMENTS for i in range(index, loop.end)):
+            return False  # It tries another place each time.
+        releases = code.within("atomicExch", (index + 1, loop.end))
         if loop.head[0] <= index < loop.head[1] or (
             tokens[loop.start] != "for"
             and any(tokens[i + 2 : i + 2 + len(address)] == address for i in releases)

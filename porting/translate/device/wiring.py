@@ -5,7 +5,9 @@ import re
 from porting.translate.device.graph import Graph
 from porting.translate.device.kernels import add_launch_parameter
 from porting.translate.device.memory import Memory
+from porting.translate.device.statements import KEYWORDS
 from porting.translate.program import Program
+from porting.translate.reading.code import Code, is_name
 from porting.translate.reading.outline import Function, Kind
 
 
@@ -20,6 +22,22 @@ def pass_items(graph: Graph) -> None:
                 code.append(
                     start, f"\n{code.indentation(start + 1)}const auto {program.item} = {graph.this_item};"
                 )
+
+
+def wrap_passed_functions(graph: Graph) -> None:
+    """A function that is an argument would be called through a pointer, which SYCL forbids."""
+    code = graph.code
+    for name in graph.functions.keys() & graph.references.keys() - graph.takes_context:
+        for index in graph.references[name] if graph.functions[name][0].is_free else ():
+            opener = code.enclosing_opener(index) if code.tokens[index + 1] in (",", ")") else None
+            is_argument = opener and (index, index + 1) in code.arguments(opener)
+            if opener and is_argument and graph.program.device_function(index) and _is_call(code, opener):
+                code.wrap((index, index + 1), "[](auto&&... given) { return ", "(given...); }")
+
+
+def _is_call(code: Code, opener: int) -> bool:
+    callee = code.tokens[code.before_angles(opener) - 1]
+    return is_name(callee) and callee not in code.macros and callee not in KEYWORDS
 
 
 def capture_context(memory: Memory) -> None:

@@ -178,7 +178,8 @@ class Code:
 
     def operand_start(self, end: int) -> int:
         """The start of the postfix expression that ends just before this token."""
-        tokens, index = self.tokens, end - 1
+        tokens = self.tokens
+        index = (self.before_angles(end) if tokens[end] == "(" else end) - 1
         while index > 0:
             if tokens[index] in (")", "]") and index in self.match:
                 index = self.before_angles(self.match[index])
@@ -188,8 +189,12 @@ class Code:
                 if before == ")" and tokens[index] == "(":
                     break
                 index -= 1
-            elif tokens[index - 1] in (".", "->", "::"):
+            elif tokens[index - 1] in (".", "->"):
                 index -= 2
+            elif tokens[index - 1] == "::":
+                index = self.before_angles(index - 1) - 1
+            elif tokens[index - 1] == "template":
+                index -= 1
             else:
                 break
         return max(index, 0)

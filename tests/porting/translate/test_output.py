@@ -140,6 +140,7 @@ def test_each_dialect_keeps_comments_names_and_templates(dialect, expected):
         ("int v; if (!threadIdx.x) v = n; int w = v; __shfl_sync(~0u, w, 0);", "int v{};"),
         ("int half = n; y[0] = half;", "int half = n; y[0] = half;"),
         ('printf("threadIdx.x");', 'sycl::ext::oneapi::experimental::printf("threadIdx.x");'),
+        ("while (atomicExch((int*)y + n, 1)) n += 7;", ".exchange(1)"),
         ("n = __CUDA_ARCH__;", "n = 900;"),
         ("int bin = y[0] * a;", "int bin = c2s::to_integer<int>(y[0] * a);"),
         ("float v = y[0]; n = (short) -v + 1;", "n = c2s::to_integer<short>(-v) + 1;"),
@@ -198,6 +199,14 @@ def test_a_member_varies_as_its_object_does(given, is_guarded):
         f"__global__ void k() {{ S s{{{given}}}; s.run(); }}\n"
     )
     assert ("active" in code) == is_guarded
+
+
+def test_a_return_and_a_barrier_may_both_be_macros():
+    code = body(
+        "#define LEAVE_IF(c) if (c) return\n#define WAIT __syncthreads()\n"
+        "__global__ void k() { LEAVE_IF(threadIdx.x > 9); WAIT; }\n"
+    )
+    assert "active = false; sycl::group_barrier(item.get_group());" in code
 
 
 def test_a_return_of_the_whole_block_stays():

@@ -174,3 +174,18 @@ __global__ void barrier_in_a_method(const int* x, int* y) {
   Mirror mirror{s};
   y[blockIdx.x * 64 + threadIdx.x] = mirror.across(x[threadIdx.x]) >> 1;
 }
+
+template <int Count>
+__device__ int reversed(int* s, int v) {
+  s[threadIdx.x] = v;
+  __syncthreads();
+  return s[Count - 1 - threadIdx.x];
+}
+
+// launch: 1, 64
+__global__ void barrier_in_a_template(const int* x, int* y) {
+  __shared__ int first[64], second[64];
+  if (threadIdx.x >= 40) return;
+  reversed<40>(first, x[threadIdx.x]);
+  y[threadIdx.x] = first[0] ^ reversed<40>(second, threadIdx.x);
+}

@@ -96,3 +96,10 @@ __global__ void one_lane_counts(const int* x, int* y) {
   block.sync();
   y[blockIdx.x] = count;
 }
+
+__device__ int larger(int a, int b) { return max(a, b); }
+
+// launch: 1, 64
+__global__ void a_function_as_the_operator(const int* x, int* y) {
+  y[threadIdx.x] = reduce(tiled_partition<16>(this_thread_block()), x[threadIdx.x], larger);
+}
