@@ -31,7 +31,7 @@ def entries_of(world: World) -> Iterator[Entry]:
             entries = [entry for twin in revision.twins for entry in _routine_entries(world, revision, twin)]
             serves = _changed_interfaces(world, revision, set())
             for entry in entries if revision.twins else _orphan_entries(world, revision):
-                entry.serves = serves
+                entry.serves |= serves
                 yield entry
 
 
@@ -78,11 +78,14 @@ def _routine_entries(world: World, revision: Revision, twin: Routine) -> list[En
 
 
 def _follow_types(target: Target, body: BodyPort, entries: list[Entry]) -> None:
-    """The edits belong to the first hunk that is ported."""
-    for entry in [entry for entry in entries if entry.is_ported][:1]:
+    """The edits belong to the first hunk that is ported, or to a lambda's parameters, which need none."""
+    present = [entry for entry in entries if entry.hunk.fate is Fate.ALREADY_PRESENT]
+    for entry in ([entry for entry in entries if entry.is_ported] or present)[:1]:
         target.effects = Effects()
         try:
-            entry.edits += body.retyping_edits()
+            entry.edits += [edit for edit in body.retyping_edits() if not edit.is_idle]
+            if entry.edits and not entry.is_ported:
+                entry.hunk = replace(entry.hunk, fate=Fate.PORTED, reason="")
         except ConflictError as error:
             for other in entries:
                 other.stands_alone = False
@@ -100,6 +103,7 @@ def _orphan_entries(world: World, revision: Revision) -> list[Entry]:
         if _header_step(revision) or revision.latest.is_kernel
         else set()
     )
+    entry.serves = {revision.latest.name}
     return [entry]
 
 

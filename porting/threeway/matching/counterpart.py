@@ -7,8 +7,10 @@ from functools import cached_property, partial
 from pathlib import PurePosixPath
 from typing import Protocol
 
+from porting.threeway.matching.false_friends import is_false_friend
 from porting.threeway.matching.hoists import are_unlike, fixed_value, hoisted_value
 from porting.threeway.matching.learning import NAMED, Learner, telling_words
+from porting.threeway.matching.look_alikes import LookAlikes
 from porting.threeway.matching.revisions import Revision
 from porting.threeway.matching.sequence import align, encode, similarity
 from porting.threeway.matching.spelling import stem
@@ -64,7 +66,10 @@ class Counterpart:
         for step in self.steps:
             if step.before and step.twin and step.before.head == step.twin.head == "switch":
                 self._align_sections(step.before, step.twin)
+        if not twin.is_scope:
+            self._untangle(bound)
         self._rescue()
+        self._forget_false_friends()
         self._pair_by_meaning()
         self._follow_initialisers()
 
@@ -242,6 +247,29 @@ class Counterpart:
                 has_moved_here = header.before and not step.before
                 step.twin = header.twin.partner if header.twin and not has_moved_here else None
                 step.is_displaced = header.is_displaced
+
+    def _untangle(self, bound: dict[str, str]) -> None:
+        before = self.revision.versions[0]
+        found = LookAlikes(self.steps, before, self.twin, self._guesses() | bound)
+        if moved := {step: twin for step, twin in found.twins.items() if step.twin is not twin}:
+            self.names = {a: b for a, b in self.names.items() if b not in found.names.values()} | found.names
+            self._follow_renames()
+            for step in self.steps:
+                step.twin = moved.get(step, None if step.twin in moved.values() else step.twin)
+                step.is_displaced |= step in moved
+        declared = Counter(name for piece in before.pieces for name in piece.declares)
+        for step in (s for s in self.steps if s.before and s.twin and len(s.before.variables) == 1):
+            assert step.twin
+            name = step.versions[0].declares[0]
+            is_elsewhere = self.names.get(name) in self.twin.locals - set(step.twin.declares)
+            if declared[name] == 1 and step.twin.variables and is_elsewhere:
+                step.twin = None
+
+    def _forget_false_friends(self) -> None:
+        steps = self.steps if self.revision.latest.is_device else []
+        for step in [step for step in steps if is_false_friend(step, steps, self.names)]:
+            self.names.pop(step.versions[0].declares[0], None)
+            step.twin = step.twin if step.latest.role is Role.OPEN else None
 
     def _rescue(self) -> None:
         """Pairs what the twin has in another order, where there is no doubt which piece is meant."""

@@ -39,6 +39,7 @@ class Learner:
 
     def learn(self, bound: dict[str, str]) -> None:
         votes: Counter[tuple[str, str]] = Counter()
+        uses: Counter[tuple[str, str]] = Counter()
         axes: Counter[tuple[str, str]] = Counter()
         known = {atom.key for atom in self._revision.versions[0].atoms}
         context = {parameter_name(words) for words in self._twin.parameters if is_item(words)}
@@ -57,9 +58,10 @@ class Learner:
                     and (a.key in known or (a.key, b.key) in declared or stem(a.key) == stem(b.key))
                 ):
                     votes[a.key, b.key] += 1
+                    uses[a.key, b.key] += (a.key, b.key) not in declared
                 elif a.kind is b.kind is Kind.QUERY and a.key[:-1] == b.key[:-1]:
                     axes[a.key[-1], b.key[-1]] += 1
-        learnt = self._elect(votes)
+        learnt = self._elect(votes, uses)
         taken = {*learnt.values(), *pointers}
         kept = {a: b for a, b in self._pair.names.items() if a in bound or b not in taken}
         self._pair.names = (
@@ -112,12 +114,14 @@ class Learner:
             and any(w.kind is Kind.QUERY for w in step.before.words)
         )
 
-    def _elect(self, votes: Counter[tuple[str, str]]) -> dict[str, str]:
+    def _elect(self, votes: Counter[tuple[str, str]], uses: Counter[tuple[str, str]]) -> dict[str, str]:
         learnt: dict[str, str] = {}
         known = self._revision.versions[0].names
         # The twin's name for a parameter that is new upstream shows that it has the change already.
         added = {stem(name) for name in self._revision.latest.parameter_names if name not in known}
-        ranked = sorted(votes, key=lambda v: (-votes[v], v[0] not in known, stem(v[0]) != stem(v[1]), v))
+        ranked = sorted(
+            votes, key=lambda v: (-votes[v], v[0] not in known, stem(v[0]) != stem(v[1]), -uses[v], v)
+        )
         for a, b in ranked:
             is_swap = a != b and (a in self._twin.names and a in self._twin.locals) and votes[a, b] < 2
             is_swap |= stem(a) != stem(b) and stem(b) in added and a not in self._pair.renames and a in known

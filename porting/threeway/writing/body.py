@@ -9,6 +9,7 @@ from porting.threeway.reading.platforms import LAST_ERROR, is_cuda_only
 from porting.threeway.writing import absence, assumptions, formatting, resizing, switches
 from porting.threeway.writing.edits import ConflictError, CudaOnlyError, Edit
 from porting.threeway.writing.extractions import extraction_edits
+from porting.threeway.writing.frames import require_same_frame
 from porting.threeway.writing.geometry import geometry_edits
 from porting.threeway.writing.insertions import Insertions
 from porting.threeway.writing.launching import is_same_kernel, launch_edits
@@ -69,6 +70,7 @@ class BodyPort:
             assumptions.require_any_block(self._target, hunk)
             assumptions.require_no_lock_step(self._target, hunk)
             assumptions.require_same_warp_count(self._target, hunk)
+            require_same_frame(self._target, self._around, [s for s in hunk if s not in self._plan.present])
         edits: list[Edit] = []
         reasons = []
         groups = [list(group) for _, group in groupby(hunk, key=self._kind)]

@@ -9,7 +9,7 @@ from porting.threeway.matching.parameters import Slot, is_item, is_queue, plan
 from porting.threeway.matching.revisions import Revision
 from porting.threeway.matching.world import World
 from porting.threeway.reading.atoms import Atoms, Kind, calls, keys
-from porting.threeway.reading.functors import functor_of
+from porting.threeway.reading.functors import Functor, functor_of
 from porting.threeway.reading.lexer import lex
 from porting.threeway.reading.model import Form, Routine, Source
 from porting.threeway.reading.outline import read_source
@@ -42,7 +42,17 @@ def signature_plan(world: World, revision: Revision, twin: Routine) -> Callee:
         return pair.renames.get(old) == new or (not functor and new not in before.locals)
 
     slots = plan(before.parameters, after.parameters, parameters, theirs, pair.names.get, may_rename)
-    return Callee(slots, parameters)
+    return Callee(_in_member_order(slots, functor) if functor else slots, parameters)
+
+
+def _in_member_order(slots: list[Slot], functor: Functor) -> list[Slot]:
+    """With no constructor, arguments fill members in order, and a new one follows all of `int a, b;`."""
+    places, place = {}, -1
+    for slot in slots:
+        if slot.twin is not None and (piece := functor.struct.declaration(functor.fields[slot.twin])):
+            place = piece.index
+        places[slot] = (place, slot.twin is None)
+    return slots if functor.constructor else sorted(slots, key=places.__getitem__)
 
 
 def callee(world: World, name: str, count: int, source: Source) -> Callee | None:

@@ -12,6 +12,7 @@ from porting.threeway.writing.geometry import feeds_launch
 from porting.threeway.writing.layout import Indenter, comment_above, is_after_blank_line, line_end, line_start
 from porting.threeway.writing.naming import require_fresh
 from porting.threeway.writing.new_code import piece_text, run_text
+from porting.threeway.writing.order import require_same_order
 from porting.threeway.writing.plan import Plan
 from porting.threeway.writing.storage import shared_variables
 from porting.threeway.writing.target import Target
@@ -42,6 +43,7 @@ class Insertions:
         }
         place = self._checked_place(steps, self._around.place(steps, used))
         self._plan.opposites.require_reached(steps, place)
+        require_same_order(target, self._around, steps, place)
         indenter = formatting.indenter_at(target, self._around, steps[0], steps[-1], place)
         text = self._without_old_comment(
             run_text(target, [step.latest for step in steps], indenter, self._piece_text), steps[0]

@@ -88,6 +88,8 @@ def builtin(use: BuiltinCall) -> str | None:
             return f"{example.text}({', '.join(use.arguments)})"
     if use.target.routine.is_device or name.startswith(("__", "make_")):
         return _library_call(use)
+    if use.call.name.text == f"{name}f" and use.call.name.text not in use.target.source.text:
+        _include_maths(use.target)
     return None
 
 

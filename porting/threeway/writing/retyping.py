@@ -92,7 +92,8 @@ def _component_edits(target: Target, piece: Piece, changes: dict[str, _Change]) 
     for at in (at for at, atom in enumerate(atoms) if atom.key in changes and not piece.launch):
         was, now = (bool(VECTOR.fullmatch(spelling(v.base_type))) for v in changes[atoms[at].key])
         dot = closer(atoms, at + 1) + 1 if key_at(atoms, at + 1) == "[" else at + 1
-        if was != now and key_at(atoms, dot + 1) in (".x", ".y", ".z", ".w"):
+        is_called = key_at(atoms, dot + 2) == "("
+        if was != now and is_called != now and key_at(atoms, dot + 1) in (".x", ".y", ".z", ".w"):
             member = atoms[dot + 1]
             yield Edit(target.source, member.start, member.end, member.key[1:] + "()" * now, is_cosmetic=True)
 

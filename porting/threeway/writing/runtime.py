@@ -1,6 +1,7 @@
 """CUDA's runtime calls, as calls on the twin's queue."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 from porting.threeway.reading.allocations import ALLOCATIONS, allocated_name
 from porting.threeway.reading.atoms import Atoms, call_at, calls, key_at, keys, unwrapped
@@ -62,6 +63,8 @@ def _spelt(target: Target, name: str, default: str) -> str:
 def _must_wait(target: Target, piece: Piece) -> bool:
     """A blocking copy to the host always waits. Anything else does as the twin does."""
     written = keys(piece.words[0].parts)
+    if _orders_by_waiting(target):
+        return True
     if written[0].endswith("Async"):
         return False
     if piece.head == "cudaMemcpy" and not {"cudaMemcpyHostToDevice", "cudaMemcpyDeviceToDevice"} & set(
@@ -70,6 +73,19 @@ def _must_wait(target: Target, piece: Piece) -> bool:
         return True
     examples = [word for name in (piece.head, "cudaMemcpy") for word in target.idioms.examples(name)]
     return all(".wait" in keys(word.parts) for word in examples)
+
+
+def _orders_by_waiting(target: Target) -> bool:
+    """A twin that waits for each launch where CUDA does not may have a queue that is out of order."""
+    if target.pair is None or "in_order" in target.source.text:
+        return False
+    steps = target.pair.steps
+    waited = [
+        ".wait" in keys(step.twin.atoms[-4:])
+        for step, following in pairwise(steps)
+        if step.twin and step.twin.launch and following.latest.head != "cudaDeviceSynchronize"
+    ]
+    return bool(waited) and all(waited)
 
 
 def declares_on_allocating(target: Target, name: str) -> bool:
