@@ -103,7 +103,7 @@ def _orphan_entries(world: World, revision: Revision) -> list[Entry]:
         if _header_step(revision) or revision.latest.is_kernel
         else set()
     )
-    entry.serves = {revision.latest.name}
+    entry.serves = {revision.latest.name} if revision.latest.form is Form.FUNCTION else set()
     return [entry]
 
 

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from porting.threeway.matching.steps import Step
 from porting.threeway.matching.world import World
+from porting.threeway.reading.atoms import keys
 from porting.threeway.reading.functors import functor_of
 from porting.threeway.reading.model import Form, Piece, Routine
 from porting.threeway.writing.constants import is_warp_size, resolve
@@ -114,9 +115,13 @@ def removal_edits(target: Target, step: Step) -> list[Edit]:
         else twin
         for twin in revision.twins
     ]
+    is_defaulted = any(
+        p.head == piece.declares[0] and keys(p.words[-3:]) == ["=", "default", ";"]
+        for p in target.routine.pieces
+    )
     edits = []
     for twin in holders:
-        if twin.definition and twin.owner and not _is_needed(target.world, twin):
+        if twin.definition and twin.owner and (is_defaulted or not _is_needed(target.world, twin)):
             comment = comment_above(twin.owner, twin.definition)
             is_attached = (
                 twin.source.text[comment.end : twin.definition.start].count("\n") < 2

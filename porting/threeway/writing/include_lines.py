@@ -20,10 +20,8 @@ def include_edits(target: Target, around: Surroundings, step: Step) -> list[Edit
     _require_new(target, step)
     if any(p.text == step.latest.text and p in around.kept and _is_unconditional(pieces, p) for p in pieces):
         return [] if target.routine.pieces[step.latest.index - 1].head == "#include" else None
-    if (
-        comment_above(target.routine, step.latest).text
-        or line_end(target.routine.source, step.latest.end) is None
-    ):
+    comment, old = comment_above(target.routine, step.latest).text, target.revision.versions[0].source.text
+    if comment not in old or line_end(target.routine.source, step.latest.end) is None:
         return None
     text = piece_text(target, step.latest, Indenter("", ""))
     place = _place(target, around, step)

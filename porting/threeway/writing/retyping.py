@@ -1,6 +1,6 @@
 """A variable's new type reaches the twin's own variables and helpers that take their value from it."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from porting.threeway.reading.atoms import (
@@ -113,7 +113,21 @@ def _helper_edits(target: Target, piece: Piece, changes: dict[str, _Change]) -> 
                     )
             change = next((c for c in widened if is_narrow(c[0].base_type) and is_wide(c[1].base_type)), None)
             if change and any(is_narrow(variable.base_type) for variable in variables(parameter)):
-                yield from _widened(helper, _new_type(target, change), argument)
+                if _only_computes_with(helper, variables(parameter)[0].name.key, own):
+                    yield replacement(
+                        helper.source, variables(parameter)[0].base_type, _new_type(target, change)
+                    )
+                else:
+                    yield from _widened(helper, _new_type(target, change), argument)
+
+
+def _only_computes_with(helper: Routine, name: str, own: Container[str]) -> bool:
+    """Whether nothing in it would cut the parameter short again: a result, a variable or another helper."""
+    return "void" in keys(helper.header.words) and not any(
+        any(is_narrow(v.base_type) and name in _sources(v.value) for v in piece.variables)
+        or any(call.name.key in own and name in names(call.parentheses) for call in calls(piece.atoms))
+        for piece in helper.pieces
+    )
 
 
 def _widened(helper: Routine, kind: str, argument: Atoms) -> Iterator[Edit]:

@@ -147,3 +147,16 @@ def test_swapped_axes_leave_the_variables_that_they_are_made_of():
     )
     text = ported(before, edit(before, "tiles, rows", "rows, tiles"), twin)
     assert text == edit(twin, "1, rows, tiles *", "1, tiles, rows *")
+
+
+def test_a_defaulted_constructor_takes_the_place_of_the_empty_one():
+    before = "struct Span {\n  int lo;\n  __device__ Span() {}\n};\n"
+    twin = "struct Span {\n  int lo;\n  Span() {}\n};\n\nint own() { return Span().lo; }\n"
+    assert ported(before, edit(before, "{}", "= default;"), twin) == edit(twin, "{}", "= default;")
+
+
+def test_a_wider_parameter_reaches_a_helper_of_the_twins_own():
+    before = "__device__ void clear(float* xs, int n) {\n  if (n > 0) xs[n - 1] = 0;\n}\n"
+    twin = "void drop(float* xs, int count) {\n  xs[count - 1] = 0;\n  xs[count] = 0;\n}\n\n"
+    twin += "void clear(float* xs, int n) {\n  if (n > 0) drop(xs, n);\n}\n"
+    assert ported(before, edit(before, "int n", "int64_t n"), twin) == edit(twin, "int ", "int64_t ")
