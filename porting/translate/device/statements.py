@@ -176,6 +176,14 @@ def is_written(program: Program, index: int, declaration: Declaration) -> bool:
         return False
     if tokens[after] in ASSIGNMENTS or (before == "&" and tokens[index - 2] in ("(", ",", "=", ")")):
         return True
+    if before == "=" and tokens[index - 3] == "&" and "const" not in tokens[max(index - 6, 0) : index]:
+        return True
+    if (
+        (before, tokens[after]) == ("(", ")")
+        and tokens[after + 1] in ASSIGNMENTS
+        and tokens[index - 2] != "*"
+    ):
+        return True
     opener = code.enclosing_opener(index) if before in ("(", ",") and tokens[after] in (")", ",") else None
     return opener is not None and (
         _may_write_arguments(program, opener) or (declaration.rank > 0 and after == index + 1)

@@ -141,6 +141,7 @@ def test_each_dialect_keeps_comments_names_and_templates(dialect, expected):
         ("int half = n; y[0] = half;", "int half = n; y[0] = half;"),
         ('printf("threadIdx.x");', 'sycl::ext::oneapi::experimental::printf("threadIdx.x");'),
         ("while (atomicExch((int*)y + n, 1)) n += 7;", ".exchange(1)"),
+        ("int& alias = n; (a) *= 2;", "[=, a_ = a, n_ = n]"),
         ("n = __CUDA_ARCH__;", "n = 900;"),
         ("int bin = y[0] * a;", "int bin = c2s::to_integer<int>(y[0] * a);"),
         ("float v = y[0]; n = (short) -v + 1;", "n = c2s::to_integer<short>(-v) + 1;"),
