@@ -46,7 +46,7 @@ class Learner:
         context |= {
             name for launch in self._twin.children for name in launch.parameter_names if self._twin.launches
         }
-        pointers = self._own_pointers()
+        pointers, swapped = self._own_pointers(), self._swapped_names()
         for ours, theirs in self._aligned_words():
             # A name that is new upstream can be learnt only from its declaration.
             declared = set(zip(declared_names(ours), declared_names(theirs), strict=False))
@@ -55,6 +55,7 @@ class Learner:
                     a.kind is b.kind
                     and a.kind in NAMED
                     and b.key not in context
+                    and (a.key not in swapped or declared)
                     and (a.key in known or (a.key, b.key) in declared or stem(a.key) == stem(b.key))
                 ):
                     votes[a.key, b.key] += 1
@@ -101,6 +102,16 @@ class Learner:
             else:
                 kept.append(pointers.get(word.key, word))
         return kept
+
+    def _swapped_names(self) -> set[str]:
+        """Only declarations tell these, or a twin that has the swap already would teach each the other's."""
+        declared = self._revision.latest.locals - set(self._revision.latest.parameter_names)
+        found: set[str] = set()
+        for step in (step for step in self._steps if step.before and step.after and step.is_changed):
+            old, new = ([word.key for word in piece.words if word.key in declared] for piece in step.versions)
+            if sorted(old) == sorted(new):
+                found |= {a for a, b in zip(old, new, strict=True) if a != b}
+        return found
 
     def _swaps_axes(self) -> bool:
         """Then the twin's axes cannot be told from a twin that already has the change."""

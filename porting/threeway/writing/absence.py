@@ -2,7 +2,7 @@
 
 from porting.threeway.matching.counterpart import Counterpart
 from porting.threeway.matching.steps import Step
-from porting.threeway.reading.atoms import spelling
+from porting.threeway.reading.atoms import keys, spelling
 from porting.threeway.reading.model import Piece, Role
 from porting.threeway.writing.edits import ConflictError, CudaOnlyError
 from porting.threeway.writing.surroundings import Surroundings, is_substantive
@@ -91,7 +91,8 @@ def require_gone(target: Target, around: Surroundings, step: Step) -> None:
         is_related = 2 * len(ours & own.names) > len(ours) or (
             target.routine.is_device and not own.variables and ours & own.names
         )
-        if is_related or (piece.launch and own.launch):
+        is_fill = piece.head == "cudaMemset" and ".fill" in keys(own.words)
+        if is_related or is_fill or (piece.launch and own.launch):
             raise ConflictError(
                 f"the twin does this in another way: where CUDA had {quoted(piece)}, it has {quoted(own)}"
             )

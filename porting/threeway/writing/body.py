@@ -18,6 +18,7 @@ from porting.threeway.writing.new_code import piece_text
 from porting.threeway.writing.plan import Plan
 from porting.threeway.writing.removals import Removals
 from porting.threeway.writing.retyping import retyping_edits
+from porting.threeway.writing.staleness import require_fresh_values
 from porting.threeway.writing.stand_ins import require_same_values
 from porting.threeway.writing.statements import changed_statement
 from porting.threeway.writing.storage import shared_variables
@@ -90,6 +91,8 @@ class BodyPort:
             assumptions.require_no_copies(self._target, hunk)
             assumptions.require_named(self._target, hunk)
             require_same_values(self._target, self._around, hunk)
+        unsettled = [step for step in hunk if step not in self._plan.present]
+        require_fresh_values(self._target, self._around, unsettled, is_idle=not edits)
         following = self._pair.steps[hunk[-1].index + 1 :][:1]
         comments = [
             edit for step in (*hunk, *following) for edit in formatting.comment_edits(self._target, step)

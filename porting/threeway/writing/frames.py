@@ -20,6 +20,7 @@ def require_same_frame(target: Target, around: Surroundings, hunk: Sequence[Step
         old, new = [s.before for s in steps if s.before], [s.after for s in steps if s.after]
         _require_same_starts(target, around, old, new)
         _require_same_blocks(target, old, new)
+        _require_same_threads(target, around, old, new)
 
 
 def _require_same_starts(target: Target, around: Surroundings, old: list[Piece], new: list[Piece]) -> None:
@@ -31,7 +32,7 @@ def _require_same_starts(target: Target, around: Surroundings, old: list[Piece],
         for piece in routine.pieces
         if _is_advance(routine, piece)
     }
-    for access in _accesses(target, new) - _accesses(target, old):
+    for access in accesses(target, new) - accesses(target, old):
         name = access[0]
         if name in theirs and name not in ours and around.is_own(theirs[name]):
             raise ConflictError(f"the twin's `{name}` starts elsewhere, after its {quoted(theirs[name])}")
@@ -46,7 +47,7 @@ def _is_advance(routine: Routine, piece: Piece) -> bool:
     return piece.role is Role.STATEMENT and is_moved and variable is not None and variable.has("*")
 
 
-def _accesses(target: Target, pieces: list[Piece]) -> Counter[tuple[str, ...]]:
+def accesses(target: Target, pieces: list[Piece]) -> Counter[tuple[str, ...]]:
     """Each name with its subscript. Another use of the same element is no new access."""
 
     def found(words: Atoms) -> Iterator[tuple[str, ...]]:
@@ -74,6 +75,26 @@ def _require_same_blocks(target: Target, old: list[Piece], new: list[Piece]) -> 
             raise ConflictError(
                 f"the new `{min(added)}` needs one `{name}` to a block, and the twin's group has several"
             )
+
+
+def _require_same_threads(target: Target, around: Surroundings, old: list[Piece], new: list[Piece]) -> None:
+    """Where CUDA has a thread for each element, the twin may loop over them with fewer work-items."""
+    assert target.pair and target.twin
+    routine = target.routine
+    threads = {n for n in routine.variables if keys(routine.constant(n) or ()) == ["threadIdx.x"]}
+    threads = {target.local_name(name) or name for name in threads} | {"threadIdx.x"}
+    if not any(threads & set(access[1:]) for access in accesses(target, new) - accesses(target, old)):
+        return
+    for step in (step for step in target.pair.steps if step.before and step.twin):
+        assert step.twin
+        ours, theirs = (
+            set(map(target.key, step.versions[0].words)),
+            set(map(target.twin_key, step.twin.words)),
+        )
+        for loop in (p for p in step.twin.ancestors if p.head == "for" and around.is_own(p)):
+            is_counter = set(loop.declares) & theirs - set(target.pair.names.values())
+            if is_counter and threads & ours and not threads & theirs:
+                raise ConflictError(f"where CUDA has a thread for each element, the twin has {quoted(loop)}")
 
 
 def _keys(pieces: list[Piece]) -> set[str]:

@@ -172,8 +172,9 @@ class Insertions:
             text = "\n" + source.indent_at(anchor.start if anchor else 0) + text.lstrip(" ")
         successor = next((p for p in routine.pieces[steps[-1].latest.index + 1 :] if p.end > p.start), None)
         is_shared_line = successor is not None and line_start(routine.source, successor.start) is None
-        if is_gone and end_of_line is None and following and is_shared_line:
-            return insertion(source, following.start, text.strip() + " ", order)
+        if is_gone and end_of_line is None and following and (is_shared_line or text.startswith("\n")):
+            gap = " " if is_shared_line else "\n" + source.indent_at(following.start)
+            return insertion(source, following.start, text.strip() + gap, order)
         if end_of_line is None or not text.startswith("\n"):
             last_line = text.rpartition("\n")[2].lstrip()
             is_open_ended = (

@@ -52,9 +52,9 @@ def _hoists(target: Target, around: Surroundings, first: Step, place: int) -> It
 
 def _depend(target: Target, new: Piece, twin: Piece) -> bool:
     return bool(
-        _written(new, target.key) & _mentioned(twin, target.twin_key)
-        or _written(twin, target.twin_key) & _mentioned(new, target.key)
-        or (new.head in _FENCES and _stored(twin))
+        written(new, target.key) & _mentioned(twin, target.twin_key)
+        or written(twin, target.twin_key) & _mentioned(new, target.key)
+        or (new.head in _FENCES and stored(twin))
     )
 
 
@@ -62,7 +62,7 @@ def _mentioned(piece: Piece, key: Key) -> set[str]:
     return {key(word) for word in piece.words if word.kind is Kind.NAME}
 
 
-def _stored(piece: Piece) -> Atom | None:
+def stored(piece: Piece) -> Atom | None:
     """The array that a statement writes to."""
     parts = chain(piece.words[:-1]) if piece.role is Role.STATEMENT and not piece.variables else None
     if parts is None or not ASSIGNMENTS & set(parts.operators[:1]):
@@ -71,6 +71,6 @@ def _stored(piece: Piece) -> Atom | None:
     return left[0] if key_at(left, 1) == "[" else left[1] if key_at(left, 0) == "*" else None
 
 
-def _written(piece: Piece, key: Key) -> set[str]:
-    assigned, stored = assigned_names(piece) - set(piece.declares), _stored(piece)
-    return {key(word) for word in piece.words if word.key in assigned or word is stored}
+def written(piece: Piece, key: Key) -> set[str]:
+    assigned, array = assigned_names(piece) - set(piece.declares), stored(piece)
+    return {key(word) for word in piece.words if word.key in assigned or word is array}

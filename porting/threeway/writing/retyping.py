@@ -17,7 +17,10 @@ from porting.threeway.reading.atoms import (
     top_level,
 )
 from porting.threeway.reading.declarations import Variable, variables
+from porting.threeway.reading.expressions import chain
+from porting.threeway.reading.forms import operands_of
 from porting.threeway.reading.model import Form, Piece, Routine
+from porting.threeway.reading.ranges import is_range
 from porting.threeway.writing.edits import ConflictError, Edit, replacement
 from porting.threeway.writing.render import Renderer
 from porting.threeway.writing.surroundings import Surroundings
@@ -43,6 +46,7 @@ def retyping_edits(target: Target, around: Surroundings) -> list[Edit]:
         edits += _helper_edits(target, piece, changes)
         edits += _reference_edits(target, piece, changes)
         edits += _component_edits(target, piece, changes)
+        edits += _range_edits(target, piece, changes)
         for variable in piece.variables[:1] if around.is_own(piece) else ():
             change = next(filter(None, map(changes.get, _sources(variable.value))), None)
             if change and _has_old_type(target, variable.base_type, change):
@@ -96,6 +100,25 @@ def _component_edits(target: Target, piece: Piece, changes: dict[str, _Change]) 
         if was != now and is_called != now and key_at(atoms, dot + 1) in (".x", ".y", ".z", ".w"):
             member = atoms[dot + 1]
             yield Edit(target.source, member.start, member.end, member.key[1:] + "()" * now, is_cosmetic=True)
+
+
+def _range_edits(target: Target, piece: Piece, changes: dict[str, _Change]) -> Iterator[Edit]:
+    """SYCL multiplies the groups by their size, as CUDA does not, and that overflows where a count would."""
+    twin = target.twin
+    assert twin
+    widened = {
+        name for name, (old, new) in changes.items() if is_narrow(old.base_type) and is_wide(new.base_type)
+    }
+    sizes = piece.launch.sizes[:1] if piece.launch else [v.value for v in piece.variables if is_range(v)]
+    for parts in (chain(words) for size in sizes for words in operands_of(size)):
+        held = [twin.variable(spelling(words)) for words in parts.operands]
+        if set(parts.operators) == {"*"} and all(
+            v and (v.has("#define") or is_narrow(v.base_type)) for v in held
+        ):
+            counts = (v for v in held if v and widened & names(v.value))
+            if any(v.name.key not in changes for v in counts):
+                first = parts.operands[0]
+                yield replacement(target.source, first, f"static_cast<size_t>({spelling(first)})")
 
 
 def _helper_edits(target: Target, piece: Piece, changes: dict[str, _Change]) -> Iterator[Edit]:

@@ -128,11 +128,11 @@ def _merged(target: Target, before: Piece, after: Piece, twin: Piece) -> list[Ed
     if is_buffer_copy(twin.atoms):
         raise ConflictError("a copy changed, and the twin makes it through a buffer")
     if _has_own_value(target, before, after, twin):
-        raise CudaOnlyError(f"the twin keeps its own value, {absence.quoted(twin)}")
+        raise _own_value(target, before, twin)
     ends = [-1 if keys(piece.words[-1:]) == [";"] else None for piece in (before, after, twin)]
     words = [piece.words[: -1 if all(ends) else None] for piece in (before, after, twin)]
     try:
-        return Merger(target, after, twin).merge(*folded(target, *words))
+        edits = Merger(target, after, twin).merge(*folded(target, *words))
     except ConflictError:
         if _is_rename_only(target, before, after):
             return []
@@ -141,6 +141,25 @@ def _merged(target: Target, before: Piece, after: Piece, twin: Piece) -> list[Ed
         if _is_own_limit(target, before, after, twin):
             raise CudaOnlyError(f"the twin keeps its own limit, {absence.quoted(twin)}") from None
         raise
+    if not edits and twin.head == "for" and _comparisons(after) != _comparisons(twin):
+        raise absence.replaces_own(before, twin)  # `t = 1; t <= n` has the new 1, and means the old 0.
+    return edits
+
+
+def _comparisons(loop: Piece) -> list[str]:
+    return [key for key in keys(loop.words) if key in ("<=", ">=")]
+
+
+def _own_value(target: Target, before: Piece, twin: Piece) -> Exception:
+    """One constant can be two in the twin: its own work-group size, and a size that must follow."""
+    assert target.pair
+    claims, old = target.pair.claims(), keys(before.variables[0].value)
+    for piece in target.source.top.pieces if target.routine.is_scope else ():
+        if piece not in claims and any(keys(variable.value) == old for variable in piece.variables):
+            return ConflictError(
+                f"the twin has both {absence.quoted(twin)} and {absence.quoted(piece)} for it"
+            )
+    return CudaOnlyError(f"the twin keeps its own value, {absence.quoted(twin)}")
 
 
 def _typed_copy_edits(target: Target, before: Piece, after: Piece, twin: Piece) -> list[Edit]:
@@ -285,7 +304,7 @@ def _block_constant(target: Target, before: Piece, after: Piece) -> list[Edit] |
             if _has_own_value(target, before, after, twin) or not any(
                 same(target, v.value, twin.variables[0].value) for v in (old, new)
             ):
-                raise CudaOnlyError(f"the twin keeps its own value, {absence.quoted(twin)}")
+                raise _own_value(target, before, twin)
             other = Target(world, target.revision, scope.source, target.pair, target.names, target.effects)
             return Merger(other, after, twin).merge(old.value, new.value, twin.variables[0].value)
     if sizes and all(

@@ -157,3 +157,99 @@ void run(sycl::queue& q, float* xs, float up, float down) {
     text = ported(before, after, twin)
     assert "  float down, up;\n  float bias;\n" in text
     assert "ShiftFunctor{xs, down, up, bias}" in text
+
+
+STAGED = """\
+#define BINS 256
+
+__global__ void smooth(float* state, float* out) {
+  __shared__ float tile[BINS];
+  const int t = threadIdx.x;
+  state[t] = state[t] * 0.5f + out[t];
+  tile[t] = state[t] * 2;
+  __syncthreads();
+  for (int k = 1; k < 8; ++k) {
+    if (t >= k) tile[t] += k;
+    __syncthreads();
+  }
+  out[t] = tile[t] + state[t];
+}
+
+void run(float* state, float* out, int count, int steps) {
+  const int blocks = count / BINS;
+  cudaMemset(out, 0, count * sizeof(float));
+  for (int step = 0; step < steps; ++step) {
+    smooth<<<blocks, BINS>>>(state, out);
+  }
+}
+"""
+STAGED_TWIN = """\
+constexpr int kGroup = 256;
+
+void run(sycl::queue& q, float* state, float* out, int count, int steps) {
+  const int blocks = count / kGroup;
+  q.fill(out, 0.f, count);
+  for (int step = 1; step <= steps; ++step) {
+    q.submit([&](sycl::handler& h) {
+      sycl::local_accessor<float, 1> tile(kGroup, h);
+      h.parallel_for(sycl::nd_range<1>(blocks * kGroup, kGroup), [=](sycl::nd_item<1> it) {
+        const int t = it.get_local_id(0);
+        const float next = state[t] * 0.5f + out[t];
+        tile[t] = next * 2;
+        for (int k = 1; k < 8; ++k) {
+          sycl::group_barrier(it.get_group());
+          if (t >= k) tile[t] += k;
+        }
+        out[t] = tile[t] + next;
+        state[t] = next;
+      });
+    });
+  }
+}
+"""
+RESULT = "out[t] = tile[t] + next;"
+STALE = {
+    "a value that the twin stores later": ((), ("* 2;", "* state[t];"), "counts on `state[t] ="),
+    "a neighbour with no barrier": ((), ("= tile[t] +", "= tile[t ^ 1] +"), "no barrier after"),
+    "a loop that counts from one": ((), ("step = 0", "step = 1"), "its own `for (int step = 1"),
+    "a fill": ((), ("  cudaMemset(out, 0, count * sizeof(float));\n", ""), "it has `q.fill"),
+    "a size that is two constants": (
+        ("kGroup = 256;", "kGroup = 64;\nconstexpr int kSlots = 256;"),
+        ("BINS 256", "BINS 512"),
+        "has both",
+    ),
+    "a loop for a thread each": (
+        (RESULT, "for (int j = t; j < 256; j += kGroup) out[j] = tile[j] + next;"),
+        ("  out[t] = tile[t] +", "  tile[t] *= 2;\n  out[t] = tile[t] +"),
+        "a thread for each element",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STALE)
+def test_what_the_twin_holds_in_another_way_is_declined(name):
+    drift, change, reason = STALE[name]
+    twin = edit(STAGED_TWIN, *drift)
+    result, text = port(STAGED, edit(STAGED, *change), twin)
+    assert text == twin
+    assert any(reason in hunk.reason for hunk in result.declined), result.hunks
+
+
+def test_a_read_is_parted_from_its_write_where_the_twin_has_both_on_one_line():
+    fix = "const float add = t >= k ? k : 0;\n    __syncthreads();\n    tile[t] += add;"
+    text = ported(STAGED, edit(STAGED, "if (t >= k) tile[t] += k;", fix), STAGED_TWIN)
+    lines = ["const float add = t >= k ? k : 0;", "sycl::group_barrier(it.get_group());", "tile[t] += add;"]
+    assert text == edit(STAGED_TWIN, "if (t >= k) tile[t] += k;", "\n          ".join(lines))
+
+
+def test_a_wider_count_widens_the_product_that_only_sycl_forms():
+    text = ported(STAGED, edit(STAGED, "int count", "int64_t count"), STAGED_TWIN)
+    assert "nd_range<1>(static_cast<size_t>(blocks) * kGroup, kGroup)" in text
+
+
+def test_swapped_operands_are_not_swapped_back():
+    after = edit(CUDA, "= slope * gain", "= spread - slope")
+    before, twin = (edit(text, "= slope * gain", "= slope - spread") for text in (CUDA, TWIN))
+    text = ported(before, after, edit(twin, "slope", "rise", "spread", "width"))
+    assert "= width - rise;" in text
+    assert port(before, after, text)[1] == text
