@@ -52,7 +52,7 @@ def retyping_edits(target: Target, around: Surroundings) -> list[Edit]:
             if change and _has_old_type(target, variable.base_type, change):
                 edits.append(replacement(target.source, variable.base_type, _new_type(target, change)))
                 changes |= dict.fromkeys(piece.declares, change)
-    return edits
+    return list({(edit.start, edit.end): edit for edit in edits}.values())
 
 
 def _sources(value: Atoms) -> Iterator[str]:
@@ -115,10 +115,9 @@ def _range_edits(target: Target, piece: Piece, changes: dict[str, _Change]) -> I
         if set(parts.operators) == {"*"} and all(
             v and (v.has("#define") or is_narrow(v.base_type)) for v in held
         ):
-            counts = (v for v in held if v and widened & names(v.value))
-            if any(v.name.key not in changes for v in counts):
-                first = parts.operands[0]
-                yield replacement(target.source, first, f"static_cast<size_t>({spelling(first)})")
+            for count in (v for v in held if v and v.name.key not in changes):
+                for name in sorted(widened & names(count.value))[:1]:
+                    yield replacement(target.source, count.base_type, _new_type(target, changes[name]))
 
 
 def _helper_edits(target: Target, piece: Piece, changes: dict[str, _Change]) -> Iterator[Edit]:

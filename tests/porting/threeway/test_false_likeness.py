@@ -244,7 +244,7 @@ def test_a_read_is_parted_from_its_write_where_the_twin_has_both_on_one_line():
 
 def test_a_wider_count_widens_the_product_that_only_sycl_forms():
     text = ported(STAGED, edit(STAGED, "int count", "int64_t count"), STAGED_TWIN)
-    assert "nd_range<1>(static_cast<size_t>(blocks) * kGroup, kGroup)" in text
+    assert "const int64_t blocks = count / kGroup;" in text
 
 
 def test_swapped_operands_are_not_swapped_back():
