@@ -264,6 +264,12 @@ class Counterpart:
             is_elsewhere = self.names.get(name) in self.twin.locals - set(step.twin.declares)
             if declared[name] == 1 and step.twin.variables and is_elsewhere:
                 step.twin = None
+        claims = self.claims()
+        assigned = {piece.head for piece in self.twin.pieces if piece not in claims and not piece.variables}
+        for step in (s for s in self.steps if s.before and s.twin and s.twin.variables):
+            ours = step.versions[0]
+            if keys(ours.words[1:2]) == ["="] and self.names.get(ours.head) in assigned:
+                step.twin = None
 
     def _forget_false_friends(self) -> None:
         steps = self.steps if self.revision.latest.is_device else []
@@ -313,6 +319,7 @@ class Counterpart:
                 start, lost = stop + 1, []
             elif step.before and not step.twin and _is_plain(step.before):
                 lost.append(step)
+        self._pair_closers()
 
     def _forms(self, step: Step) -> Iterator[str]:
         def written_out(routine: Routine, word: Atom) -> Atoms | None:
@@ -347,7 +354,9 @@ class Counterpart:
 
 
 def _is_plain(piece: Piece) -> bool:
-    return piece.role is Role.STATEMENT and not piece.variables and len(piece.words) > 3
+    return (
+        (piece.role is Role.STATEMENT or piece.head == "if") and not piece.variables and len(piece.words) > 3
+    )
 
 
 def _header_likeness(piece: Piece, twin: Piece) -> float:

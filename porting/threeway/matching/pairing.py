@@ -40,7 +40,9 @@ def pair_twins(revisions: Sequence[Revision], sources: Sequence[Source], permiss
         _candidate(revision, twin, code, known)
         for revision in wanted
         for twin in offered
-        if _are_compatible(revision.latest, twin) and (known := permission(revision, twin)) is not False
+        if _are_compatible(revision.latest, twin)
+        and (revision.before or not is_helper_of(revision.latest, twin))
+        and (known := permission(revision, twin)) is not False
     ]
     candidates = sorted((c for c in candidates if c.name == 1 or c.body > 0.3), key=lambda c: -c.score)
     pairing = _Pairing(wanted, offered)
@@ -168,6 +170,12 @@ def _are_compatible(routine: Routine, twin: Routine) -> bool:
         return not twin.launches and (routine.is_kernel or twin.form is not Form.LAMBDA)
     is_functor = twin.is_call_operator and not routine.is_call_operator and not twin.launches
     return twin.form is not Form.LAMBDA and not is_functor and "nd_item" not in names(twin.header.words)
+
+
+def is_helper_of(routine: Routine, twin: Routine) -> bool:
+    """Whether a plain function meets a kernel's functor, which may hold its code and cannot be called."""
+    is_helper = routine.form is Form.FUNCTION and not routine.is_kernel and not routine.is_call_operator
+    return is_helper and twin.is_call_operator and is_sycl_kernel(twin)
 
 
 def _is_constructor(routine: Routine) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from porting.threeway.matching.counterpart import Counterpart
-from porting.threeway.matching.pairing import Permission, pair_twins
+from porting.threeway.matching.pairing import Permission, is_helper_of, pair_twins
 from porting.threeway.matching.revisions import Revision, revisions
 from porting.threeway.matching.sequence import encode, similarity
 from porting.threeway.matching.spelling import (
@@ -130,7 +130,7 @@ class World:
                 twin
                 for revision in self.named(name)
                 for twin in revision.twins
-                if twin.form is not Form.LAMBDA
+                if twin.form is not Form.LAMBDA and not is_helper_of(revision.latest, twin)
             )
             spellings = (other for other in (name, *backend_spellings(name)) if other in self.vocabulary)
             twin = next(paired, None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from porting.threeway.matching.pairing import is_helper_of
 from porting.threeway.matching.parameters import Slot, is_item, is_queue, plan
 from porting.threeway.matching.revisions import Revision
 from porting.threeway.matching.world import World
@@ -61,8 +62,9 @@ def callee(world: World, name: str, count: int, source: Source) -> Callee | None
     revision = next(
         (r for r in named if len(r.latest.parameters) == count), named[0] if len(named) == 1 else None
     )
-    if revision and revision.twins and revision.twins[0].form is Form.FUNCTION:
-        return signature_plan(world.world_of(revision), revision, revision.twins[0])
+    twin = revision.twins[0] if revision and revision.twins else None
+    if revision and twin and twin.form is Form.FUNCTION and not is_helper_of(revision.latest, twin):
+        return signature_plan(world.world_of(revision), revision, twin)
     if revision and not world.twin_name(name):
         return new_callee(world, revision.latest, source)
     return _by_example(world, world.twin_name(name) or name, count)

@@ -81,7 +81,8 @@ def _follow_in_kernel(
     for kernel in target.world.named(launch.launch.call.name.key)[:1]:
         for at, (old, new) in enumerate(axes):
             if texts(old.block) != texts(new.block) and not keeps_own:
-                require_fit(Target(target.world, kernel, target.source), new.block, target.routine)
+                if at == 0:
+                    require_fit(Target(target.world, kernel, target.source), new.block, target.routine)
                 target.effects.edits += query_edits(
                     target, kernel, f"blockDim.{AXES[at]}", theirs.block.axis(at)
                 )

@@ -7,7 +7,7 @@ from porting.threeway.reading.atoms import Kind, keys
 from porting.threeway.reading.model import Form, Piece, Role
 from porting.threeway.reading.ranges import is_range
 from porting.threeway.writing import definitions, formatting, switches
-from porting.threeway.writing.edits import ConflictError, Edit, edited, insertion
+from porting.threeway.writing.edits import ConflictError, CudaOnlyError, Edit, edited, insertion
 from porting.threeway.writing.geometry import feeds_launch
 from porting.threeway.writing.layout import Indenter, comment_above, is_after_blank_line, line_end, line_start
 from porting.threeway.writing.naming import require_fresh
@@ -32,6 +32,11 @@ class Insertions:
             and (special := definitions.insertion_edits(target, self._around, steps)) is not None
         ):
             return special
+        loop = self._pair.steps[steps[-1].index + 1 :][:1] if steps[-1].latest.head == "#pragma" else []
+        if any(step.before and step.before.head in ("for", "while") and not step.twin for step in loop):
+            if len(steps) == 1:
+                raise CudaOnlyError("the twin does not have the loop that this pragma is for")
+            steps = steps[:-1]
         for step in steps:
             require_fresh(target, self._around, step.latest)
         used = {

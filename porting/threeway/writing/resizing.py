@@ -3,7 +3,7 @@
 from functools import partial
 
 from porting.threeway.reading.atoms import Atoms, inside, key_at, keys, names, spelling, texts, unwrapped
-from porting.threeway.reading.declarations import Variable
+from porting.threeway.reading.declarations import Variable, variables
 from porting.threeway.reading.expressions import chain, factors
 from porting.threeway.reading.functors import functor_of
 from porting.threeway.reading.model import Piece, Routine
@@ -66,8 +66,10 @@ def resize(target: Target, before: Piece, after: Piece) -> list[Edit]:
 def _retyped(target: Target, merger: Merger, old: Variable, new: Variable, storage: Storage) -> list[Edit]:
     edits = merger.merge(old.base_type, new.base_type, storage.element)
     twin, name = target.twin, target.local_name(old.name.key) or ""
-    declared = twin.variable(name) if edits and twin else None
-    if declared and not declared.has("auto") and declared.name not in storage.piece.words:
+    holders = [twin.variable(name)] if edits and twin else []
+    if holders and twin and (functor := functor_of(twin)) and functor.constructor and name in functor.fields:
+        holders += variables(functor.parameters[functor.fields.index(name)])
+    for declared in (v for v in holders if v and not v.has("auto") and v.name not in storage.piece.words):
         at = next(
             (
                 at
@@ -146,8 +148,8 @@ def remove(target: Target, piece: Piece) -> list[Edit]:
                 continue
             _require_no_own_use(target, variable)
         storages = twin_storage(target, variable)
-        if name and storages:
-            functor = functor_of(twin)
+        functor = functor_of(twin)
+        if name and storages and not (functor and functor.constructor and name in functor.fields):
             holders = [twin.declaration(name), functor.struct.declaration(name) if functor else None]
             edits += [
                 removal(target.source, p.start, p.end)

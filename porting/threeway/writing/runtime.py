@@ -129,7 +129,8 @@ def element_count(size: Atoms, element: Atoms, constant: Callable[[str], Atoms |
         return unwrapped(size[: max(len(size) - len(one) - 1, 0)])
     if keys(parts.operands[0]) == one and set(parts.operators) == {"*"}:
         return unwrapped(size[len(one) + 1 :])
-    return None
+    is_byte = keys(element)[-1:] in (["char"], ["uint8_t"], ["int8_t"])
+    return size if is_byte and "sizeof" not in keys(size) else None
 
 
 def allocation_edits(

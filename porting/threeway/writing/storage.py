@@ -54,15 +54,14 @@ def storage_of(twin: Routine, name: str) -> list[Storage]:
         if functor and functor.configuration
         else []
     )
-    for _, launch in launches_of(twin) if not functor else ():
+    fields = functor.fields if functor else twin.parameter_names
+    for site, launch in launches_of(twin) if not makers else ():
         passed = {name}
-        if (
-            launch.call
-            and name in twin.parameter_names
-            and len(launch.call.arguments) == len(twin.parameters)
-        ):
-            passed = names(launch.call.arguments[twin.parameter_names.index(name)])
-        makers += [piece for piece in launch.setup if passed & set(piece.declares)]
+        if launch.call and name in fields and len(launch.call.arguments) == len(fields):
+            passed = names(launch.call.arguments[fields.index(name)])
+        host = next(routine for routine in twin.source.routines if site in routine.launches)
+        setup = [host.declaration(other, site) for other in passed] if functor else list(launch.setup)
+        makers += [piece for piece in setup if piece and passed & set(piece.declares)]
     return [storage for piece in makers if (storage := _accessor(piece))]
 
 

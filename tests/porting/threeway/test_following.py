@@ -160,3 +160,90 @@ def test_a_wider_parameter_reaches_a_helper_of_the_twins_own():
     twin = "void drop(float* xs, int count) {\n  xs[count - 1] = 0;\n  xs[count] = 0;\n}\n\n"
     twin += "void clear(float* xs, int n) {\n  if (n > 0) drop(xs, n);\n}\n"
     assert ported(before, edit(before, "int n", "int64_t n"), twin) == edit(twin, "int ", "int64_t ")
+
+
+PEAK = """\
+__global__ void peak_kernel(const float* xs, float* out, int n) {
+  __shared__ float best[64];
+  float top = 0;
+  for (int i = threadIdx.x; i < n; i += 64) {
+    if (xs[i] > top) {
+      top = xs[i];
+    }
+  }
+  for (int step = 16; step > 0; step /= 2) top = fmaxf(top, __shfl_xor_sync(0xffffffff, top, step));
+  best[threadIdx.x] = top * top + 1;
+  __syncthreads();
+  out[threadIdx.x] = best[63 - threadIdx.x];
+}
+
+void find(const float* xs, float* out, int n) {
+  char* marks;
+  cudaMalloc(&marks, n);
+  peak_kernel<<<1, 64>>>(xs, out, n);
+}
+"""
+PEAK_TWIN = """\
+struct PeakFunctor {
+  void operator()(sycl::nd_item<1> it) const {
+    float high = 0;
+    for (int i = it.get_local_id(0); i < n_; i += 64) {
+      const float x = xs_[i];
+      if (x > high) {
+        high = x;
+      }
+    }
+    high = sycl::reduce_over_group(it.get_sub_group(), high, sycl::maximum<float>());
+    best_[it.get_local_id(0)] = high * high + 1;
+    sycl::group_barrier(it.get_group());
+    out_[it.get_local_id(0)] = best_[63 - it.get_local_id(0)];
+  }
+  PeakFunctor(const float* xs, float* out, int n, sycl::local_accessor<float, 1> best)
+      : xs_(xs), out_(out), n_(n), best_(best) {}
+  const float* xs_;
+  float* out_;
+  int n_;
+  sycl::local_accessor<float, 1> best_;
+};
+
+void find(sycl::queue& q, const float* xs, float* out, int n) {
+  char* marks = sycl::malloc_device<char>(n, q);
+  q.submit([&](sycl::handler& h) {
+    sycl::local_accessor<float, 1> best(64, h);
+    h.parallel_for(sycl::nd_range<1>(64, 64), PeakFunctor(xs, out, n, best));
+  });
+}
+"""
+HELPER = "__device__ float peak(float v) { return v * v + 1; }\n\n"
+PEAK_CHANGES = {
+    "an accessor that a constructor takes": (
+        ("float best", "double best"),
+        ("accessor<float", "accessor<double"),
+    ),
+    "a test of a hoisted value": (("xs[i] > top", "xs[i] >= top"), ("x > high", "x >= high")),
+    "bytes that are elements": (("marks, n)", "marks, n + 1)"), ("<char>(n,", "<char>(n + 1,")),
+    "a pragma for a loop that the twin lacks": (
+        ("  for (int step", "#pragma unroll\n  for (int step", "top + 1", "top + 2"),
+        ("high + 1", "high + 2"),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PEAK_CHANGES)
+def test_a_functor_with_its_own_ways_follows(name):
+    ours, theirs = PEAK_CHANGES[name]
+    assert ported(PEAK, edit(PEAK, *ours), PEAK_TWIN) == edit(PEAK_TWIN, *theirs)
+
+
+def test_a_new_helper_with_the_kernels_name_is_not_taken_for_its_functor():
+    text = ported(PEAK, HELPER + edit(PEAK, "top * top + 1", "peak(top)"), PEAK_TWIN)
+    assert "float peak(float v) { return v * v + 1; }" in text
+    assert "= peak(high);" in text
+
+
+def test_a_helper_that_the_twin_wrote_out_is_not_called_as_its_functor():
+    before = HELPER + edit(PEAK, "top * top + 1", "peak(top)")
+    _, text = port(
+        before, edit(before, "  __syncthreads", "  out[64] = peak(2);\n  __syncthreads"), PEAK_TWIN
+    )
+    assert text.count("PeakFunctor(") == PEAK_TWIN.count("PeakFunctor(")
