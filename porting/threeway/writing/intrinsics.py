@@ -89,7 +89,7 @@ def builtin(use: BuiltinCall) -> str | None:
     if use.target.routine.is_device or name.startswith(("__", "make_")):
         return _library_call(use)
     if use.call.name.text == f"{name}f" and use.call.name.text not in use.target.source.text:
-        _include_maths(use.target)
+        include_maths(use.target)
     return None
 
 
@@ -151,13 +151,13 @@ def _library_call(use: BuiltinCall) -> str | None:
     if "c2s::" in text:
         raise ConflictError(f"`{written}` has no direct SYCL counterpart")
     if text.startswith("std::"):
-        _include_maths(target)
+        include_maths(target)
     if written.startswith("__") and "native" in text:
         target.adapted(f"`{written}` became a sycl::native function, whose accuracy is up to the device.")
     return text.replace("\0", target.item) if "\0" in text else text
 
 
-def _include_maths(target: Target) -> None:
+def include_maths(target: Target) -> None:
     """CUDA's compiler includes it unasked."""
     texts = [target.source.text, *target.world.headers.sycl().values()]
     first = next((piece for piece in target.source.top.pieces if piece.head == "#include"), None)

@@ -13,7 +13,7 @@ from porting.threeway.writing.callees import Callee, callee
 from porting.threeway.writing.constants import field_name, has_two_sizes, is_warp_size, resolve
 from porting.threeway.writing.device_properties import attribute_statement, property_at
 from porting.threeway.writing.edits import ConflictError
-from porting.threeway.writing.intrinsics import BuiltinCall, barrier, builtin
+from porting.threeway.writing.intrinsics import BuiltinCall, barrier, builtin, include_maths
 from porting.threeway.writing.runtime import RUNTIME_CALLS, runtime_call
 from porting.threeway.writing.sub_groups import pinned_size, sub_group_size, warp_literal
 from porting.threeway.writing.target import Target
@@ -295,6 +295,8 @@ class Renderer:
             or _is_cuda(word)
         ):
             return examples[0].text
+        if name in ("INFINITY", "NAN"):
+            include_maths(target)
         if name == "cudaStream_t":
             return self._queue_type()
         if is_loose_triple(target.routine.source, name):

@@ -247,3 +247,9 @@ def test_a_helper_that_the_twin_wrote_out_is_not_called_as_its_functor():
         before, edit(before, "  __syncthreads", "  out[64] = peak(2);\n  __syncthreads"), PEAK_TWIN
     )
     assert text.count("PeakFunctor(") == PEAK_TWIN.count("PeakFunctor(")
+
+
+def test_a_new_infinity_brings_its_header():
+    twin = "#include <sycl/sycl.hpp>\n\n" + PEAK_TWIN
+    text = ported(PEAK, edit(PEAK, "top = 0", "top = -INFINITY"), twin)
+    assert text == "#include <cmath>\n" + edit(twin, "high = 0", "high = -INFINITY")
