@@ -43,6 +43,13 @@ fi
 # Last on the PATH, since a conda prefix also holds a linker and other tools of its own.
 [ -z "$icpx" ] || PATH=$PATH:${real_icpx%/*}
 
+# In the sandbox /bin is a folder and not a link, and a g++ started from there would miss its headers.
+if [ /bin -ef /usr/bin ]; then
+    PATH=:$PATH:
+    PATH=${PATH//:\/bin:/:/usr/bin:}
+    PATH=${PATH:1:-1}
+fi
+
 tool() {
     local name=$1 path
     shift

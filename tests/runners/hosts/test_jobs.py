@@ -205,3 +205,11 @@ async def test_only_the_abandoned_folder_of_an_old_job_is_cleared_away(workspace
         async with job_on(host):
             assert (await long_running.run(["true"])).ok
     assert [folder.name for folder in workspace.iterdir()] == ["someone-elses"]
+
+
+async def test_a_compiler_found_through_bin_has_its_headers_in_the_sandbox(workspace, monkeypatch):
+    monkeypatch.setenv("PATH", "/bin:/usr/bin")
+    async with job_on(HostSettings(workspace=str(workspace)), sandboxed=True) as job:
+        await job.put({"list.cpp": b"#include <initializer_list>\n"})
+        result = await job.run(["g++", "-fsyntax-only", "list.cpp"])
+    assert result.ok, result.output
