@@ -68,6 +68,7 @@ class Counterpart:
                 self._align_sections(step.before, step.twin)
         if not twin.is_scope:
             self._untangle(bound)
+            self._unpair_other_variables()
         self._rescue()
         self._forget_false_friends()
         self._pair_by_meaning()
@@ -257,7 +258,10 @@ class Counterpart:
             for step in self.steps:
                 step.twin = moved.get(step, None if step.twin in moved.values() else step.twin)
                 step.is_displaced |= step in moved
-        declared = Counter(name for piece in before.pieces for name in piece.declares)
+
+    def _unpair_other_variables(self) -> None:
+        """A declaration of the twin's stands for no statement whose variable the twin sets elsewhere."""
+        declared = Counter(name for piece in self.revision.versions[0].pieces for name in piece.declares)
         for step in (s for s in self.steps if s.before and s.twin and len(s.before.variables) == 1):
             assert step.twin
             name = step.versions[0].declares[0]

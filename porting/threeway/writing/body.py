@@ -66,12 +66,13 @@ class BodyPort:
         if block and block is absence.lacking_path(self._pair, self._around, hunk[-1]):
             raise CudaOnlyError(f"the twin does not have the code path under {absence.quoted(block)}")
         switches.require_same_labels(self._target, hunk[0])
-        if any(step not in self._plan.present for step in hunk):
+        unsettled = [step for step in hunk if step not in self._plan.present]
+        if unsettled:
             self._plan.opposites.require_clear(hunk)
             assumptions.require_any_block(self._target, hunk)
             assumptions.require_no_lock_step(self._target, hunk)
             assumptions.require_same_warp_count(self._target, hunk)
-            require_same_frame(self._target, self._around, [s for s in hunk if s not in self._plan.present])
+            require_same_frame(self._target, self._around, unsettled)
         edits: list[Edit] = []
         reasons = []
         groups = [list(group) for _, group in groupby(hunk, key=self._kind)]
@@ -91,7 +92,6 @@ class BodyPort:
             assumptions.require_no_copies(self._target, hunk)
             assumptions.require_named(self._target, hunk)
             require_same_values(self._target, self._around, hunk)
-        unsettled = [step for step in hunk if step not in self._plan.present]
         require_fresh_values(self._target, self._around, unsettled, is_idle=not edits)
         following = self._pair.steps[hunk[-1].index + 1 :][:1]
         comments = [

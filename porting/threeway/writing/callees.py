@@ -48,12 +48,14 @@ def signature_plan(world: World, revision: Revision, twin: Routine) -> Callee:
 
 def _in_member_order(slots: list[Slot], functor: Functor) -> list[Slot]:
     """With no constructor, arguments fill members in order, and a new one follows all of `int a, b;`."""
+    if functor.constructor:
+        return slots
     places, place = {}, -1
     for slot in slots:
         if slot.twin is not None and (piece := functor.struct.declaration(functor.fields[slot.twin])):
             place = piece.index
         places[slot] = (place, slot.twin is None)
-    return slots if functor.constructor else sorted(slots, key=places.__getitem__)
+    return sorted(slots, key=places.__getitem__)
 
 
 def callee(world: World, name: str, count: int, source: Source) -> Callee | None:

@@ -1,6 +1,5 @@
 """An index means the same on both sides only if the pointer starts at one place, and a block does one job."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from porting.threeway.matching.hoists import fixed_value
@@ -13,17 +12,20 @@ from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Target
 from porting.threeway.writing.value_types import is_widening
 
+_Access = tuple[str, ...]
+
 
 def require_same_frame(target: Target, around: Surroundings, hunk: Sequence[Step]) -> None:
     steps = [s for s in hunk if not (s.before and s.after and is_widening(s.before.words, s.after.words))]
     if target.routine.is_device:
         old, new = [s.before for s in steps if s.before], [s.after for s in steps if s.after]
-        _require_same_starts(target, around, old, new)
+        added = new_accesses(target, old, new)
+        _require_same_starts(target, around, added)
         _require_same_blocks(target, old, new)
-        _require_same_threads(target, around, old, new)
+        _require_same_threads(target, around, added)
 
 
-def _require_same_starts(target: Target, around: Surroundings, old: list[Piece], new: list[Piece]) -> None:
+def _require_same_starts(target: Target, around: Surroundings, added: set[_Access]) -> None:
     assert target.pair and target.twin
     theirs = {piece.head: piece for piece in target.twin.pieces if _is_advance(target.twin, piece)}
     ours = {
@@ -32,8 +34,7 @@ def _require_same_starts(target: Target, around: Surroundings, old: list[Piece],
         for piece in routine.pieces
         if _is_advance(routine, piece)
     }
-    for access in accesses(target, new) - accesses(target, old):
-        name = access[0]
+    for name in sorted({access[0] for access in added}):
         if name in theirs and name not in ours and around.is_own(theirs[name]):
             raise ConflictError(f"the twin's `{name}` starts elsewhere, after its {quoted(theirs[name])}")
         is_kept = name in ours and not target.pair.step_of[ours[name]].is_changed
@@ -47,16 +48,17 @@ def _is_advance(routine: Routine, piece: Piece) -> bool:
     return piece.role is Role.STATEMENT and is_moved and variable is not None and variable.has("*")
 
 
-def accesses(target: Target, pieces: list[Piece]) -> Counter[tuple[str, ...]]:
+def new_accesses(target: Target, old: list[Piece], new: list[Piece]) -> set[_Access]:
     """Each name with its subscript. Another use of the same element is no new access."""
 
-    def found(words: Atoms) -> Iterator[tuple[str, ...]]:
+    def found(words: Atoms) -> Iterator[_Access]:
         for at, word in enumerate(words):
             end = closer(words, at + 1) if key_at(words, at + 1) == "[" else at
             if word.kind is Kind.NAME:
                 yield tuple(map(target.key, words[at : end + 1]))
 
-    return Counter({access for piece in pieces for access in found(piece.words)})
+    was, now = ({access for piece in pieces for access in found(piece.words)} for pieces in (old, new))
+    return now - was
 
 
 def _require_same_blocks(target: Target, old: list[Piece], new: list[Piece]) -> None:
@@ -77,13 +79,13 @@ def _require_same_blocks(target: Target, old: list[Piece], new: list[Piece]) -> 
             )
 
 
-def _require_same_threads(target: Target, around: Surroundings, old: list[Piece], new: list[Piece]) -> None:
+def _require_same_threads(target: Target, around: Surroundings, added: set[_Access]) -> None:
     """Where CUDA has a thread for each element, the twin may loop over them with fewer work-items."""
     assert target.pair and target.twin
     routine = target.routine
     threads = {n for n in routine.variables if keys(routine.constant(n) or ()) == ["threadIdx.x"]}
     threads = {target.local_name(name) or name for name in threads} | {"threadIdx.x"}
-    if not any(threads & set(access[1:]) for access in accesses(target, new) - accesses(target, old)):
+    if not any(threads & set(access[1:]) for access in added):
         return
     for step in (step for step in target.pair.steps if step.before and step.twin):
         assert step.twin

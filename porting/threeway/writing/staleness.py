@@ -9,7 +9,7 @@ from porting.threeway.reading.atoms import Kind, keys
 from porting.threeway.reading.model import Piece, Role, Routine
 from porting.threeway.writing.absence import quoted
 from porting.threeway.writing.edits import ConflictError
-from porting.threeway.writing.frames import accesses
+from porting.threeway.writing.frames import new_accesses
 from porting.threeway.writing.order import stored, written
 from porting.threeway.writing.surroundings import Surroundings
 from porting.threeway.writing.target import Target
@@ -17,19 +17,19 @@ from porting.threeway.writing.target import Target
 
 def require_fresh_values(target: Target, around: Surroundings, hunk: Sequence[Step], is_idle: bool) -> None:
     """`is_idle` if the hunk seems to be there already, which then rests on every name in it."""
-    old = _uses(target, [step.before for step in hunk if step.before and not is_idle])
+    old = [step.before for step in hunk if step.before]
     new = [step.after for step in hunk if step.after]
     if not target.routine.is_device or not new:
         return
     exits = any(piece.head == "return" for step in hunk if not step.before for piece in step.versions)
-    for step in _last_writes(target, hunk[0], set(_uses(target, new) - old), with_stores=exits):
+    wanted = set(_uses(target, new) - _uses(target, [] if is_idle else old))
+    for step in _last_writes(target, hunk[0], wanted, with_stores=exits):
         if not _is_written_too(target, around, step):
             raise ConflictError(
                 f"{quoted(new[0])} counts on {quoted(step.latest)}, which the twin does in another way"
             )
-    kept = accesses(target, [step.before for step in hunk if step.before])
     shared = {target.key(v.name) for v in target.routine.variables.values() if v.has("__shared__")}
-    for array in sorted(shared & {access[0] for access in accesses(target, new) - kept}):
+    for array in sorted(shared & {access[0] for access in new_accesses(target, old, new)}):
         _require_barrier(target, around, hunk, array)
 
 

@@ -59,9 +59,11 @@ def storage_of(twin: Routine, name: str) -> list[Storage]:
         passed = {name}
         if launch.call and name in fields and len(launch.call.arguments) == len(fields):
             passed = names(launch.call.arguments[fields.index(name)])
-        host = next(routine for routine in twin.source.routines if site in routine.launches)
-        setup = [host.declaration(other, site) for other in passed] if functor else list(launch.setup)
-        makers += [piece for piece in setup if piece and passed & set(piece.declares)]
+        if functor:
+            host = next(routine for routine in twin.source.routines if site in routine.launches)
+            makers += filter(None, (host.declaration(other, site) for other in passed))
+        else:
+            makers += [piece for piece in launch.setup if passed & set(piece.declares)]
     return [storage for piece in makers if (storage := _accessor(piece))]
 
 
